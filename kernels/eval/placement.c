@@ -1,0 +1,188 @@
+#include "kernels/eval/placement.h"
+
+#include "kernels/tensor/error.h"
+#include "kernels/tensor/parallel.h"
+
+#include <math.h>
+
+/* Below ROOMY_CELLS of scratch nothing is dropped by choice. Past it, one more elementwise pass costs about
+ * what faulting in fresh pages does, so values that are that cheap to get back are dropped before the block
+ * grows. */
+enum { ROOMY_CELLS = 1 << 25, FAR_TASKS = 40, MOST_REPEATS = 8, NEVER = G_MAXINT };
+
+typedef struct {
+  int64_t offset, cells;
+  value holds;
+} block;
+
+typedef struct {
+  const task *maker;
+  GSList *uses;   /* tasks still to read it, in order */
+  int kept_until; /* its last use, or later if a dropped value will be recomputed from it */
+  int pins;
+  bool live;
+} buffer;
+
+typedef struct {
+  const schedule *s;
+  buffer *buffers; /* by value */
+  GArray *blocks;  /* live scratch, by offset */
+  GArray *steps;
+  int64_t limit, high_water;
+  int now;
+} placer;
+
+static int64_t cells_of(const placer *p, value v) { return divide_up(count_of(p->s->g, v), 8) * 8; }
+
+static int next_use(const placer *p, value v) {
+  const buffer *b = &p->buffers[v];
+  return b->uses ? GPOINTER_TO_INT(b->uses->data) : b->kept_until >= p->now ? b->kept_until : NEVER;
+}
+
+/* The tightest gap below `ceiling`: the index of the block after it, or -1. */
+static int find_gap(const placer *p, int64_t cells, int64_t ceiling, int64_t *offset) {
+  int best = -1;
+  int64_t start = 0, tightest = INT64_MAX;
+  for (guint i = 0; i <= p->blocks->len; i++) {
+    const block *b = i < p->blocks->len ? &g_array_index(p->blocks, block, i) : NULL;
+    int64_t gap = (b ? b->offset : ceiling) - start;
+    if (gap >= cells && gap < tightest) best = (int)i, tightest = gap, *offset = start;
+    if (b) start = b->offset + b->cells;
+  }
+  return best;
+}
+
+static bool there_at(const placer *p, value v, int when) {
+  return p->s->lasts[v] || (p->buffers[v].live && p->buffers[v].kept_until >= when);
+}
+
+static double work_to_restore(const placer *p, value v, int depth) {
+  const task *t = p->buffers[v].maker;
+  double work = t->work;
+  for (int k = 0; k < t->reads.n; k++)
+    if (!there_at(p, t->reads.at[k], 0))
+      work += depth ? work_to_restore(p, t->reads.at[k], depth - 1) : 8 * t->work;
+  return work;
+}
+
+static bool is_cheap(const placer *p, value v) {
+  const task *t = p->buffers[v].maker;
+  int when = next_use(p, v);
+  bool cheap = t->tiles && p->buffers[v].uses && when - p->now > FAR_TASKS;
+  for (int k = 0; cheap && k < t->reads.n; k++)
+    cheap = there_at(p, t->reads.at[k], when) ||
+            (p->buffers[t->reads.at[k]].live && 8 * cells_of(p, t->reads.at[k]) < cells_of(p, v));
+  return cheap;
+}
+
+/* Drops the value that costs least to get back for the room and the time that it frees. */
+static bool drop_one(placer *p, bool only_cheap) {
+  int best = -1;
+  double least = INFINITY;
+  for (guint i = 0; i < p->blocks->len; i++) {
+    const block *b = &g_array_index(p->blocks, block, i);
+    if (p->buffers[b->holds].pins || (only_cheap && !is_cheap(p, b->holds))) continue;
+    double score =
+        work_to_restore(p, b->holds, 3) / (double)b->cells / (1.0 + next_use(p, b->holds) - p->now);
+    if (score < least) best = (int)i, least = score;
+  }
+  if (best < 0) return false;
+  value v = g_array_index(p->blocks, block, best).holds;
+  g_array_remove_index(p->blocks, best);
+  p->buffers[v].live = false;
+  int when = next_use(p, v);
+  values reads = p->buffers[v].maker->reads;
+  for (int k = 0; k < reads.n && when != NEVER; k++)
+    p->buffers[reads.at[k]].kept_until = MAX(p->buffers[reads.at[k]].kept_until, when);
+  return true;
+}
+
+static bool allocate(placer *p, value v, int64_t *offset) {
+  int64_t cells = cells_of(p, v), preferred = MIN(MAX(p->high_water, ROOMY_CELLS), p->limit);
+  int at = find_gap(p, cells, preferred, offset);
+  while (at < 0 && drop_one(p, true)) at = find_gap(p, cells, preferred, offset);
+  if (at < 0) at = find_gap(p, cells, p->limit, offset);
+  while (at < 0 && drop_one(p, false)) at = find_gap(p, cells, p->limit, offset);
+  if (at < 0) return false;
+  block added = {*offset, cells, v};
+  g_array_insert_val(p->blocks, at, added);
+  p->high_water = MAX(p->high_water, *offset + cells);
+  return p->buffers[v].live = true;
+}
+
+static bool place(placer *p, const task *t, bool again) {
+  if ((int)p->steps->len > MOST_REPEATS * p->s->count) return false;
+  for (int k = 0; k < t->reads.n; k++) p->buffers[t->reads.at[k]].pins++;
+  for (int k = 0; k < t->reads.n; k++)
+    if (!there_at(p, t->reads.at[k], 0) && !place(p, p->buffers[t->reads.at[k]].maker, true)) return false;
+  placed_task step = {t, 0, again};
+  if (!p->s->lasts[t->results.at[0]] && !allocate(p, t->results.at[0], &step.offset)) return false;
+  for (int k = 0; k < t->reads.n; k++) p->buffers[t->reads.at[k]].pins--;
+  g_array_append_val(p->steps, step);
+  return true;
+}
+
+static void free_the_dead(placer *p, const task *t) {
+  for (int k = 0; k < t->reads.n; k++) {
+    buffer *b = &p->buffers[t->reads.at[k]];
+    b->uses = g_slist_delete_link(b->uses, b->uses);
+  }
+  for (int i = (int)p->blocks->len - 1; i >= 0; i--) {
+    buffer *b = &p->buffers[g_array_index(p->blocks, block, i).holds];
+    if (b->kept_until > p->now) continue;
+    b->live = false;
+    g_array_remove_index(p->blocks, i);
+  }
+}
+
+/* Returns the scratch used, or -1 if `limit` is too small. */
+static int64_t simulate(const schedule *s, int64_t limit, GArray *steps) {
+  g_autofree buffer *buffers = g_new0(buffer, s->g->size);
+  g_autoptr(GArray) blocks = g_array_new(FALSE, FALSE, sizeof(block));
+  placer p = {s, buffers, blocks, g_array_set_size(steps, 0), limit, 0, 0};
+  for (int i = s->count - 1; i >= 0; i--) {
+    buffers[s->tasks[i].results.at[0]].maker = &s->tasks[i];
+    for (int k = 0; k < s->tasks[i].reads.n; k++) {
+      buffer *b = &buffers[s->tasks[i].reads.at[k]];
+      b->uses = g_slist_prepend(b->uses, GINT_TO_POINTER(i));
+      b->kept_until = MAX(b->kept_until, i);
+    }
+  }
+  for (; p.now < s->count && place(&p, &s->tasks[p.now], false); p.now++) free_the_dead(&p, &s->tasks[p.now]);
+  for (value v = 0; v < s->g->size; v++) g_slist_free(buffers[v].uses);
+  return p.now == s->count && limit >= 0 ? p.high_water : -1;
+}
+
+static int64_t least_scratch(const schedule *s, int64_t too_little, GArray *steps) {
+  int64_t enough = simulate(s, INT64_MAX / 2, steps);
+  for (int round = 0; round < 6; round++) {
+    int64_t middle = (MAX(too_little, 0) + enough) / 2;
+    *(simulate(s, middle, steps) < 0 ? &too_little : &enough) = middle;
+  }
+  return enough;
+}
+
+bool place_buffers(const schedule *s, int64_t most_bytes, arena *memory, placement *result, GError **error) {
+  int64_t *lasting = arena_array(memory, int64_t, s->g->size), lasting_cells = 0;
+  for (int i = 0; i < s->count; i++)
+    for (int k = 0; k < s->tasks[i].results.n && s->lasts[s->tasks[i].results.at[k]]; k++) {
+      lasting[s->tasks[i].results.at[k]] = lasting_cells;
+      lasting_cells += divide_up(count_of(s->g, s->tasks[i].results.at[k]), 8) * 8;
+    }
+  g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(placed_task));
+  int64_t limit = most_bytes / (int64_t)sizeof(cell) - lasting_cells, scratch = simulate(s, limit, steps);
+  if (scratch < 0) {
+    g_autofree char *needed =
+        g_format_size(sizeof(cell) * (guint64)(least_scratch(s, limit, steps) + lasting_cells));
+    g_autofree char *left = g_format_size((guint64)most_bytes);
+    return refuse(error,
+                  "the graph needs about %s of memory beyond its inputs, and %s is left (see --memory)",
+                  needed, left);
+  }
+  for (value v = 0; v < s->g->size; v++) lasting[v] += scratch;
+  placed_task *placed = arena_copy(memory, steps->data, sizeof(placed_task) * steps->len);
+  for (guint i = 0; i < steps->len; i++)
+    if (s->lasts[placed[i].what->results.at[0]]) placed[i].offset = lasting[placed[i].what->results.at[0]];
+  *result = (placement){placed, (int)steps->len, scratch, lasting_cells, lasting};
+  return true;
+}

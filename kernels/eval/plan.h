@@ -1,0 +1,38 @@
+/* Evaluating a graph. A plan is made once for some outputs, and run at any number of points.
+ *
+ * A small graph gets a plain plan: one kernel call and one buffer per node. A large one gets a fused plan, in
+ * which elementwise chains run over cache-sized tiles and buffers are reused, or recomputed, to fit the
+ * memory budget. */
+#pragma once
+
+#include "kernels/graph/graph.h"
+
+typedef struct plan plan;
+
+/* One dense tensor per argument of a graph, by position. Those that the outputs do not need may be NULL. */
+typedef const cell *const *point;
+
+typedef enum { PLAN_BY_SIZE, PLAN_PLAIN, PLAN_FUSED } plan_style;
+
+/* `g` must outlive the plan. It may grow meanwhile. Fails if the plan cannot fit the budget. */
+plan *plan_new(const graph *g, values outputs, GError **error);
+/* `memory` is in bytes; 0 means what is left of the budget. */
+plan *plan_new_as(const graph *g, values outputs, plan_style style, int64_t memory, GError **error);
+void plan_free(plan *p);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(plan, plan_free)
+
+/* False if a loop passed MAX_ITERATIONS. A graph without loops cannot fail. */
+bool plan_run(plan *p, point arguments, GError **error);
+/* For a graph without loops, when only this argument differs from the previous run. */
+void plan_rerun(plan *p, point arguments, int changed);
+
+/* Valid until the next run, and as long as the arguments are. */
+const cell *plan_output(const plan *p, int i);
+/* The bytes that a run touches. */
+int64_t plan_memory(const plan *p);
+
+/* An estimate of the time for `outputs`, in additions. */
+double graph_work(const graph *g, values outputs);
+
+/* Called from the thread that runs a fused plan, with the work that it has just done. */
+void plan_set_progress(void (*report)(double work));

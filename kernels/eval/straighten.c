@@ -1,0 +1,118 @@
+#include "kernels/eval/straighten.h"
+
+#include "kernels/eval/regions.h"
+#include "kernels/ops/build.h"
+#include "kernels/ops/kernel.h"
+
+typedef struct {
+  bool known;
+  cell is;
+} scalar;
+
+typedef struct {
+  straightener *s;
+  graph *g;
+  GArray *scalars; /* by value of g: loop counters are followed here, without changing the graph */
+} unroller;
+
+static bool known_scalar(unroller *u, value v, cell *c) {
+  for (value next = (value)u->scalars->len; next <= v; next++) {
+    const node *n = node_at(u->g, next);
+    scalar result = {n->count == 1 && n->in.n <= 3 && op_table(n->op)->run != NULL, {0}};
+    const cell *in[3] = {NULL};
+    for (int k = 0; result.known && k < n->in.n; k++) {
+      const scalar *operand = &g_array_index(u->scalars, scalar, n->in.at[k]);
+      result.known = operand->known, in[k] = &operand->is;
+    }
+    if (result.known) op_table(n->op)->run(u->g, n, in, &result.is);
+    g_array_append_val(u->scalars, result);
+  }
+  *c = g_array_index(u->scalars, scalar, v).is;
+  return g_array_index(u->scalars, scalar, v).known;
+}
+
+static value *inline_graph(unroller *u, const graph *source, values arguments, values also,
+                           const bool *stops);
+
+static values inline_region(unroller *u, const node *n, int which, values operands, values own) {
+  const graph *body = n->regions[which].body;
+  values captures =
+      values_take(values_drop(operands, region_first_capture(n, which)), n->regions[which].captures);
+  g_autofree value *map = inline_graph(u, body, values_append(u->g, own, captures), NO_VALUES, NULL);
+  return values_map(u->g, body->results, map);
+}
+
+static int64_t iterations_at_point(unroller *u, const node *loop, values operands) {
+  u->s->data_loop_line = MAX(loop->from.line, 1);
+  if (!u->s->at) return 1;
+  g_autoptr(GError) error = NULL;
+  g_autoptr(plan) p = plan_new(u->g, operands, &error);
+  g_autofree const cell **in = g_new(const cell *, operands.n);
+  g_autofree cell *state = g_new(cell, loop->count + 1);
+  int64_t iterations = 0;
+  if (p && plan_run(p, u->s->at, &error)) {
+    for (int i = 0; i < operands.n; i++) in[i] = plan_output(p, i);
+    run_loop(loop, in, state, &iterations, &error);
+  }
+  return error ? graph_fail(u->g, "%s", error->message) : iterations;
+}
+
+static values unroll(unroller *u, const node *loop, values operands) {
+  values carried = values_take(operands, region_first_capture(loop, 0));
+  for (int done = 0; !u->g->error; done++) {
+    cell goes_on;
+    if (!known_scalar(u, inline_region(u, loop, 0, operands, carried).at[0], &goes_on)) break;
+    if (!goes_on.i) return carried;
+    if (done == MAX_ITERATIONS)
+      graph_fail(u->g, "the loop on line %d runs more than %d times", loop->from.line, MAX_ITERATIONS);
+    carried = inline_region(u, loop, 1, operands, carried);
+  }
+  values state = values_append(u->g, carried, values_drop(operands, carried.n));
+  for (int64_t left = u->g->error ? 0 : iterations_at_point(u, loop, state); left > 0 && !u->g->error; left--)
+    carried = inline_region(u, loop, 1, operands, carried);
+  return carried;
+}
+
+static values select_branch(unroller *u, const node *n, values operands) {
+  int last = n->region_count - 1;
+  cell index;
+  if (known_scalar(u, operands.at[0], &index))
+    return inline_region(u, n, index.i >= 0 && index.i < last ? (int)index.i : last, operands, NO_VALUES);
+  values chosen = inline_region(u, n, last, operands, NO_VALUES);
+  for (int b = last - 1; b >= 0; b--) {
+    values branch = inline_region(u, n, b, operands, NO_VALUES);
+    value *merged = values_new(u->g, chosen.n);
+    u->g->cursor = n->from;
+    value taken = op_compare_to(u->g, EQ, operands.at[0], b);
+    for (int i = 0; i < chosen.n; i++) merged[i] = op_select(u->g, taken, branch.at[i], chosen.at[i]);
+    chosen.at = merged;
+  }
+  return chosen;
+}
+
+static value *inline_graph(unroller *u, const graph *source, values arguments, values also,
+                           const bool *stops) {
+  value *map = g_new0(value, source->size);
+  g_autofree values *tuples = g_new0(values, source->size);
+  g_autofree bool *needed = graph_cone(source, values_append(u->g, source->results, also));
+  for (value v = 1; v < source->size && !u->g->error; v++) {
+    const node *n = node_at(source, v);
+    if (n->op == OP_ARGUMENT)
+      map[v] = arguments.at[node_number(n)];
+    else if (!needed[v])
+      continue;
+    else if (n->op == OP_WHILE || n->op == OP_CASE)
+      tuples[v] = (n->op == OP_WHILE ? unroll : select_branch)(u, n, values_map(u->g, n->in, map));
+    else if (n->op == OP_PROJECT)
+      map[v] = tuples[n->in.at[0]].at[node_number(n)];
+    else
+      map[v] = graph_copy_node(u->g, n, values_map(u->g, n->in, map));
+    if (stops && stops[v]) map[v] = op_unary(u->g, OP_STOP_GRADIENT, map[v]);
+  }
+  return map;
+}
+
+value *straighten(straightener *s, const graph *source, values arguments, values also) {
+  g_autoptr(GArray) scalars = g_array_new(FALSE, FALSE, sizeof(scalar));
+  return inline_graph(&(unroller){s, s->into, scalars}, source, arguments, also, s->stops);
+}

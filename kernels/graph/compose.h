@@ -1,0 +1,48 @@
+/* Argument lists, and building graphs out of graphs. A graph is a block: its arguments are the environment,
+ * its nodes the shared bindings, and its results the returned terms. */
+#pragma once
+
+#include "kernels/graph/graph.h"
+
+/* Room for `n` values that lives as long as `g`. */
+value *values_new(graph *g, int n);
+values values_append(graph *g, values left, values right);
+/* The two parts of a split after `n` items. */
+static inline values values_take(values list, int n) { return (values){n, list.at}; }
+static inline values values_drop(values list, int n) {
+  return (values){list.n - n, n ? list.at + n : list.at};
+}
+/* map[list[0]], map[list[1]], ... */
+values values_map(graph *g, values list, const value *map);
+/* A copy of a GArray of values. */
+values values_from_array(graph *g, const GArray *list);
+/* Those of `list`, values of `source`, that are floats. */
+values values_floats(graph *g, const graph *source, values list);
+/* The position of `v`, or -1. */
+int values_find(values list, value v);
+
+/* New arguments of `g` with the types of `like` in `source`. */
+values graph_arguments_like(graph *g, const graph *source, values like);
+
+/* Adds a copy of `n`, a node of any graph, on other operands of the same types. It keeps n's origin. */
+value graph_copy_node(graph *g, const node *n, values operands);
+
+/* Copies into `g` what `roots` need of `source`. `map` has an entry per node of the source: it comes in with
+ * the substitution (every needed argument, and any other node to replace) and goes out with the copies as
+ * well. */
+values graph_substitute(graph *g, const graph *source, values roots, value *map);
+
+/* Inlines `source` on these arguments, which must have its argument types, and returns its results. */
+values graph_instantiate(graph *g, const graph *source, values arguments);
+
+/* The same block over another environment, in which its argument i is number renaming[i]. */
+graph *graph_rename(const graph *source, int count, const tensor_type *environment, const int *renaming);
+
+/* The same block with unused arguments inserted before argument `position`. */
+graph *graph_weaken(const graph *source, int position, int count, const tensor_type *unused);
+
+/* `second` takes the arguments of `first` and then its results. What `first` computes stays shared. */
+graph *graph_and_then(const graph *first, const graph *second);
+
+/* The part of `source` that computes `results` from `arguments`, as a graph of its own. */
+graph *graph_extract(const graph *source, values arguments, values results);

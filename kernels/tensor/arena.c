@@ -1,0 +1,64 @@
+#include "kernels/tensor/arena.h"
+
+#include <obstack.h>
+#include <string.h>
+
+#define obstack_chunk_alloc g_malloc
+#define obstack_chunk_free g_free
+
+/* An obstack counts in int, so large blocks are allocated beside it. */
+enum { CHUNK_BYTES = 32768, SMALL_CHUNK_BYTES = 1024, LARGE_BYTES = 16384 };
+
+struct arena {
+  struct obstack small;
+  GSList *large;
+};
+
+static arena *with_chunks(int bytes) {
+  arena *a = g_malloc(sizeof *a);
+  a->large = NULL;
+  obstack_begin(&a->small, bytes);
+  return a;
+}
+
+arena *arena_new(void) { return with_chunks(CHUNK_BYTES); }
+arena *arena_new_small(void) { return with_chunks(SMALL_CHUNK_BYTES); }
+
+void arena_free(arena *a) {
+  if (!a) return;
+  obstack_free(&a->small, NULL);
+  g_slist_free_full(a->large, g_free);
+  g_free(a);
+}
+
+void *arena_alloc(arena *a, size_t bytes) {
+  if (bytes < LARGE_BYTES) return obstack_alloc(&a->small, (int)bytes);
+  a->large = g_slist_prepend(a->large, g_malloc(bytes));
+  return a->large->data;
+}
+
+void *arena_zeroed(arena *a, size_t bytes) { return memset(arena_alloc(a, bytes), 0, bytes); }
+
+void *arena_copy(arena *a, const void *from, size_t bytes) {
+  void *to = arena_alloc(a, bytes);
+  return bytes ? memcpy(to, from, bytes) : to;
+}
+
+char *arena_text(arena *a, const char *text, size_t length) {
+  char *copy = memcpy(arena_alloc(a, length + 1), text, length);
+  copy[length] = '\0';
+  return copy;
+}
+
+char *arena_vprintf(arena *a, const char *format, va_list args) {
+  g_autofree char *text = g_strdup_vprintf(format, args);
+  return arena_text(a, text, strlen(text));
+}
+
+char *arena_printf(arena *a, const char *format, ...) {
+  va_list args;
+  va_start(args, format);
+  char *text = arena_vprintf(a, format, args);
+  va_end(args);
+  return text;
+}
