@@ -1,0 +1,39 @@
+/* The built-in bridges, and generating and checking their cases. */
+#pragma once
+
+#include "harness/bridges/chain.h"
+#include "harness/check/subject.h"
+
+enum { MAX_PARAMETERS = 10 };
+
+/* A size that takes the values least, least + step, ... up to most. Its first `small` ones are enumerated. */
+typedef struct {
+  const char *name;
+  int least, step, most, small;
+} size_range;
+
+typedef struct {
+  const char *name, *summary;
+  void (*build)(chain *c, const int64_t *sizes);
+  size_range sizes[MAX_PARAMETERS]; /* ends at one with no name */
+} bridge;
+
+/* catalog.c. The list ends at one with no name. */
+extern const bridge bridges[];
+const bridge *bridge_named(const char *name);
+
+typedef struct {
+  const bridge *bridge;
+  int number;
+  uint64_t seed; /* of its points */
+  int64_t sizes[MAX_PARAMETERS];
+} bridge_case;
+
+/* The first cases are every combination of the smallest sizes; the rest are drawn. */
+bridge_case bridge_generate(const bridge *b, uint64_t seed, int number);
+int bridge_small_cases(const bridge *b);
+
+/* The caller frees `c->g`, whose error says if the sizes do not fit. */
+void bridge_build(const bridge_case *which, chain *c);
+/* Checks the gradients of a chain built for the case, whatever has been done to them since. */
+case_result *bridge_check(const bridge_case *which, const chain *c, oracle_choice oracle);

@@ -1,0 +1,206 @@
+/* Every bridge: how its layers are chained, and the sizes that it is drawn at. */
+#include "harness/bridges/bridge.h"
+
+#include "harness/bridges/layers.h"
+
+#include <string.h>
+
+static const dims *shape_now(const chain *c) { return shape_of(c->g, c->end); }
+
+/* Parameters are numbered by their layer: %W0, %b0, %W1... */
+static void weighted(chain *c, const layer *l, dims shape, int64_t outputs) {
+  static const char *const names[][2] = {{"%W0", "%b0"}, {"%W1", "%b1"}, {"%W2", "%b2"}};
+  const char *const *pair = names[c->input_count / 2];
+  value weights = chain_input(c, pair[0], F64, shape);
+  chain_apply(c, l, VALUES(weights, chain_input(c, pair[1], F64, DIMS(outputs))));
+}
+
+static void dense(chain *c, int64_t outputs) {
+  weighted(c, &dense_layer, DIMS(shape_now(c)->at[1], outputs), outputs);
+}
+
+static void conv(chain *c, int64_t filters, int64_t height, int64_t width) {
+  weighted(c, &conv_layer, DIMS(filters, shape_now(c)->at[1], height, width), filters);
+}
+
+static void affine(chain *c) {
+  dims channels = DIMS(shape_now(c)->at[1]);
+  value gamma = chain_input(c, "%gamma", F64, channels);
+  chain_apply(c, &affine_layer, VALUES(gamma, chain_input(c, "%beta", F64, channels)));
+}
+
+static void then(chain *c, const layer *l) { chain_apply(c, l, NO_VALUES); }
+static void flatten(chain *c) {
+  chain_reshape(c, DIMS(shape_now(c)->at[0], count_of(c->g, c->end) / shape_now(c)->at[0]));
+}
+
+static void start_flat(chain *c, dims image) {
+  chain_start(c, DIMS(image.at[0], image.at[1] * image.at[2] * image.at[3]));
+  chain_reshape(c, image);
+}
+
+static void activation(chain *c, const int64_t *n, const layer *l) {
+  chain_start(c, DIMS(n[0]));
+  then(c, l);
+}
+
+static void build_relu(chain *c, const int64_t *n) { activation(c, n, &relu_layer); }
+static void build_gelu(chain *c, const int64_t *n) { activation(c, n, &gelu_layer); }
+static void build_swish(chain *c, const int64_t *n) { activation(c, n, &swish_layer); }
+static void build_sigmoid(chain *c, const int64_t *n) { activation(c, n, &sigmoid_layer); }
+
+static void build_dense(chain *c, const int64_t *n) {
+  chain_start(c, DIMS(n[0], n[1]));
+  dense(c, n[2]);
+}
+
+static void build_dense_dense(chain *c, const int64_t *n) {
+  build_dense(c, n);
+  dense(c, n[3]);
+}
+
+static void build_dense_relu(chain *c, const int64_t *n) {
+  build_dense(c, n);
+  then(c, &relu_layer);
+}
+
+static void build_preactivation_1(chain *c, const int64_t *n) {
+  build_dense_relu(c, n);
+  dense(c, n[3]);
+}
+
+static void build_mlp(chain *c, const int64_t *n) {
+  build_preactivation_1(c, n);
+  then(c, &relu_layer);
+  dense(c, n[4]);
+}
+
+static void build_mlp_forward(chain *c, const int64_t *n) {
+  build_dense(c, n);
+  for (int i = 3; i <= 4; i++) {
+    chain_output(c);
+    then(c, &relu_layer);
+    dense(c, n[i]);
+  }
+}
+
+static void labelled(chain *c) {
+  chain_apply(c, &cross_entropy_layer, VALUES(chain_input(c, "%label", I32, DIMS(shape_now(c)->at[0]))));
+}
+
+static void build_mlp_loss(chain *c, const int64_t *n) {
+  build_mlp(c, n);
+  labelled(c);
+}
+
+static void build_softmax(chain *c, const int64_t *n) {
+  chain_start(c, DIMS(n[0], n[1]));
+  then(c, &softmax_layer);
+}
+
+static void build_cross_entropy(chain *c, const int64_t *n) {
+  chain_start(c, DIMS(n[0], n[1]));
+  labelled(c);
+}
+
+/* x gate(x). The backward is gate(x) dy, plus the gate's own backward of x dy. */
+static void build_squeeze_excite(chain *c, const int64_t *n) {
+  build_preactivation_1(c, (int64_t[]){n[0], n[1], n[2], n[1]});
+  then(c, &sigmoid_layer);
+  chain_apply(c, &product_layer, VALUES(c->inputs[0]));
+}
+
+static void build_conv(chain *c, const int64_t *n) {
+  chain_start(c, DIMS(n[0], n[1], n[2], n[3]));
+  conv(c, n[4], n[5], n[6]);
+}
+
+static void build_conv_conv(chain *c, const int64_t *n) {
+  build_conv(c, n);
+  conv(c, n[7], n[8], n[8]);
+}
+
+static void build_conv_flat(chain *c, const int64_t *n) {
+  start_flat(c, DIMS(n[0], n[1], n[2], n[3]));
+  conv(c, n[4], n[5], n[6]);
+  flatten(c);
+}
+
+static void build_maxpool(chain *c, const int64_t *n) {
+  chain_start(c, DIMS(n[0], n[1], n[2], n[3]));
+  then(c, &maxpool_layer);
+}
+
+static void build_maxpool_flat(chain *c, const int64_t *n) {
+  start_flat(c, DIMS(n[0], n[1], n[2], n[3]));
+  then(c, &maxpool_layer);
+  flatten(c);
+}
+
+static void build_affine(chain *c, const int64_t *n) {
+  chain_start(c, DIMS(n[0], n[1], n[2]));
+  affine(c);
+}
+
+static void build_normalize(chain *c, const int64_t *n) {
+  chain_start(c, DIMS(n[0], n[1], n[2]));
+  then(c, &normalize_layer);
+}
+
+static void build_batchnorm(chain *c, const int64_t *n) {
+  build_normalize(c, n);
+  affine(c);
+}
+
+/* A batch norm on another axis: each row is a channel, and one gamma and beta serve all. */
+static void build_layernorm(chain *c, const int64_t *n) {
+  chain_start(c, DIMS(n[0], n[1]));
+  chain_reshape(c, DIMS(1, n[0], n[1]));
+  then(c, &normalize_layer);
+  chain_reshape(c, DIMS(n[0], 1, n[1]));
+  affine(c);
+  flatten(c);
+}
+
+// clang-format off
+#define BATCH {"batch", 1, 1, 4, 2}
+#define WIDTH(name, small) {name, 1, 1, 16, small}
+#define LENGTH {"n", 1, 1, 200, 16}
+#define MLP_SIZES BATCH, WIDTH("d0", 2), WIDTH("d1", 2), WIDTH("d2", 2), WIDTH("d3", 3)
+#define CONV_SIZES(small_batch) {"batch", 1, 1, 3, small_batch}, {"channels", 1, 1, 4, 2}, {"height", 1, 1, 8, 2}, \
+    {"width", 1, 1, 8, 2}, {"filters", 1, 1, 4, 2}, {"kernel_height", 1, 2, 7, 2}, {"kernel_width", 1, 2, 7, 2}
+#define POOL_SIZES BATCH, {"channels", 1, 1, 4, 2}, {"height", 2, 2, 12, 3}, {"width", 2, 2, 12, 3}
+#define NORM_SIZES BATCH, {"channels", 1, 1, 4, 2}, {"n", 1, 1, 24, 4}
+
+const bridge bridges[] = {
+    {"dense", "x W + b, with the weight and bias gradients", build_dense, {BATCH, WIDTH("inputs", 4), WIDTH("outputs", 4)}},
+    {"relu", "compare and select", build_relu, {LENGTH}},
+    {"conv", "transpose, reverse and convolve, for any odd kernel", build_conv, {CONV_SIZES(2)}},
+    {"maxpool", "2x2 windows: tile, compare and select", build_maxpool, {POOL_SIZES}},
+    {"gelu", "the tanh form: dy times the derivative", build_gelu, {LENGTH}},
+    {"swish", "dy times the derivative", build_swish, {LENGTH}},
+    {"sigmoid", "dy times the derivative", build_sigmoid, {LENGTH}},
+    {"batchnorm_affine", "gamma x + beta", build_affine, {NORM_SIZES}},
+    {"batchnorm_normalize", "the three-term formula", build_normalize, {NORM_SIZES}},
+    {"batchnorm", "the three-term formula, fed gamma dy", build_batchnorm, {NORM_SIZES}},
+    {"layernorm", "the same graph on another axis", build_layernorm, {BATCH, {"n", 1, 1, 48, 8}}},
+    {"softmax", "p (dy - <p, dy>)", build_softmax, {BATCH, WIDTH("classes", 8)}},
+    {"softmax_cross_entropy", "the loss cotangent, softmax(z) - onehot", build_cross_entropy, {BATCH, WIDTH("classes", 8)}},
+    {"dense_dense", "two dense layers", build_dense_dense, {BATCH, WIDTH("d0", 3), WIDTH("d1", 3), WIDTH("d2", 3)}},
+    {"dense_relu", "dense, then relu", build_dense_relu, {BATCH, WIDTH("inputs", 4), WIDTH("outputs", 4)}},
+    {"squeeze_excite", "x gate(x), with a two-layer gate plugged in", build_squeeze_excite, {BATCH, WIDTH("n", 4), WIDTH("squeezed", 3)}},
+    {"conv_conv", "conv, then conv", build_conv_conv, {CONV_SIZES(1), {"second_filters", 1, 1, 3, 1}, {"second_kernel", 1, 2, 5, 2}}},
+    {"conv_flat", "conv on flattened images", build_conv_flat, {CONV_SIZES(2)}},
+    {"maxpool_flat", "maxpool on flattened images", build_maxpool_flat, {POOL_SIZES}},
+    {"mlp", "three dense layers, with weight and bias gradients at each", build_mlp, {MLP_SIZES}},
+    {"mlp_forward", "the MLP's forward graph, returning both pre-activations too", build_mlp_forward, {MLP_SIZES}},
+    {"mlp_loss", "the MLP's whole step, from the cross-entropy back", build_mlp_loss, {MLP_SIZES}},
+    {NULL, NULL, NULL, {{0}}},
+};
+// clang-format on
+
+const bridge *bridge_named(const char *name) {
+  for (const bridge *b = bridges; b->name; b++)
+    if (!strcmp(b->name, name)) return b;
+  return NULL;
+}

@@ -1,0 +1,77 @@
+#include "harness/check/check.h"
+
+#include "harness/check/examine.h"
+#include "harness/check/inputs.h"
+#include "harness/check/locate.h"
+
+typedef struct {
+  const assembly *first;
+  assembly *at_point; /* if the problem depends on it */
+  case_result *result;
+} checking;
+
+static const problem *problem_at(void *context, point at, GError **error) {
+  checking *s = context;
+  assembly_free(s->at_point);
+  s->at_point = assemble(s->first->subject, at, NULL, error);
+  return s->at_point ? &s->at_point->problem : NULL;
+}
+
+static bool diagnose(void *context, point at, const ruling *r, GError **error) {
+  const checking *s = context;
+  return locate_faults(s->at_point ? s->at_point : s->first, at, r, s->result, error);
+}
+
+static void examine_assembly(const assembly *a, case_result *result) {
+  const check_options *options = a->subject->options;
+  g_autoptr(GError) error = NULL;
+  const role *roles = roles_for(a, result, &error);
+  if (!roles) {
+    case_conclude(result, VERDICT_ERROR, "%s", error->message);
+    return;
+  }
+  checking s = {a, NULL, result};
+  examine(&(examination){&a->problem,
+                         roles,
+                         {.oracle = options->oracle},
+                         options->seed,
+                         0,
+                         a->data_loop_line ? problem_at : NULL,
+                         diagnose,
+                         &s},
+          result);
+  assembly_free(s.at_point);
+  if (a->form == FORM_STEP)
+    case_note(result, "each update must descend; beyond that, the optimizer is not checked");
+}
+
+/* The gradient of a loss with the term |p|^2 / 2 is p plus something, just as an update is. */
+static void reconsider_as_gradient(const subject *as_step, case_result **result) {
+  subject s = *as_step;
+  s.form = FORM_VALUE_AND_GRADIENT;
+  g_autoptr(case_result) other = case_new((*result)->suite, (*result)->name);
+  g_autoptr(assembly) a = assemble(&s, NULL, other, NULL);
+  if (a) examine_assembly(a, other);
+  if (!a || other->verdict != VERDICT_PASS) return;
+  case_free(*result);
+  *result = g_steal_pointer(&other);
+}
+
+case_result *check_programs(const char *name, const program *forward, const program *backward,
+                            const check_options *options, bool only_if_cheap) {
+  subject s = {forward, backward, options, options->form};
+  g_autoptr(case_result) result = case_new("graphs", name);
+  g_autoptr(GError) error = NULL;
+  g_autoptr(assembly) a = assemble(&s, NULL, result, &error);
+  if (!a) {
+    result->note_count = 0;
+    case_conclude(result, VERDICT_ERROR, "%s", error->message);
+    return g_steal_pointer(&result);
+  }
+  if (only_if_cheap && is_costly(&a->problem)) return NULL;
+  examine_assembly(a, result);
+  if (result->verdict == VERDICT_FAIL && a->form == FORM_STEP && a->fits_value_and_gradient &&
+      s.form == FORM_AUTO)
+    reconsider_as_gradient(&s, &result);
+  return g_steal_pointer(&result);
+}

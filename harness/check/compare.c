@@ -1,0 +1,167 @@
+#include "harness/check/compare.h"
+
+#include "kernels/graph/compose.h"
+#include "kernels/tensor/parallel.h"
+#include "reports/progress.h"
+
+#include <float.h>
+#include <gsl/gsl_statistics_double.h>
+#include <math.h>
+
+static const double F64_FLOOR = 256 * DBL_EPSILON;
+/* The square of anything smaller underflows, and a quotient rule may well square it. */
+static const double UNDERFLOW = 0x1p-500;
+/* The tolerance is this many times the furthest that any sample moved the two sides. */
+static const double SPREAD_MARGIN = 3;
+/* A difference this many times the largest spread in its tensor will not be explained by more samples. */
+static const double HOPELESS = 1e4;
+static const double FEW_DIGITS = 1e-3;
+
+enum { MOST_SAMPLES = 24, MOST_COSTLY_SAMPLES = 6, FIT_SAMPLES = 1001 };
+
+void comparer_init(comparer *c, graph *g, values roots, rounding_kind kind, bool pooled, bool costly) {
+  *c = (comparer){g, roots, kind, pooled || costly, costly, 0, NULL};
+  for (value v = 1; v < g->size && kind == ROUND_CONSTANTS; v++)
+    c->constants = MAX(c->constants, constant_rounding(node_at(g, v)));
+}
+
+void comparer_clear(comparer *c) { g_clear_pointer(&c->rounding, rounding_free); }
+
+static const node *node_of(const comparer *c, const comparison *x) {
+  return node_at(c->g, x->want_value ? x->want_value : x->got_value);
+}
+
+/* An element's tolerance is relative |want| + absolute + F64_FLOOR terms + SPREAD_MARGIN spread. */
+typedef struct {
+  double relative, absolute;
+  double *spread, widest;
+} allowance;
+
+VECTORIZED static void measure_sizes(comparison *x, int64_t count, double *mean) {
+  const cell *got = x->got, *want = x->want;
+  double largest = 0, sum = 0, furthest = 0, total = 0, scale = 1 / x->multiple;
+#pragma omp simd reduction(max : largest, furthest) reduction(+ : sum, total)
+  for (int64_t k = 0; k < count; k++) {
+    double size = fabs(want[k].f), distance = fabs(got[k].f * scale - want[k].f);
+    largest = size > largest ? size : largest;
+    furthest = distance > furthest ? distance : furthest;
+    sum += size, total += distance;
+  }
+  x->largest = largest;
+  x->error = isnan(total) ? NAN : furthest == 0 ? 0 : furthest / largest;
+  *mean = sum / (double)MAX(count, 1);
+}
+
+/* Finds the worst element past its tolerance. Returns the largest tolerance. */
+static double apply(const comparer *c, comparison *x, const allowance *a) {
+  const node *n = node_of(c, x);
+  double scale = 1 / x->multiple, furthest = -1, loosest = 0;
+  int64_t worst = 0;
+  x->worst.count = 0;
+  for (int64_t k = 0; k < n->count; k++) {
+    double got = x->got[k].f * scale, want = x->want[k].f, distance = fabs(got - want);
+    double tolerance = a->relative * fabs(want) + a->absolute + (x->terms ? F64_FLOOR * x->terms[k].f : 0) +
+                       (a->spread ? SPREAD_MARGIN * a->spread[k] : 0);
+    loosest = tolerance > loosest ? tolerance : loosest;
+    if (distance <= tolerance) continue;
+    x->worst.count++;
+    if (isnan(furthest) || distance <= furthest) continue;
+    furthest = distance, worst = k;
+    x->worst.emitted = got, x->worst.reference = want, x->worst.tolerance = tolerance;
+  }
+  if (x->worst.count) x->worst.element = dims_coordinates(&n->type.shape, worst);
+  return loosest;
+}
+
+static void classify(const comparer *c, comparison *x, double loosest) {
+  x->resolved = x->largest > 0 && x->error <= MAX(FEW_DIGITS, 32 * c->constants);
+  x->zero = !x->resolved && x->worst.count == 0 && x->largest <= loosest;
+}
+
+static const cell *sampled(const comparer *c, value v) {
+  return v ? rounding_output(c->rounding, values_find(c->roots, v)) : NULL;
+}
+
+/* Both sides count in full: a constant that moves them together may yet be rounded differently in each. */
+static void widen(const comparer *c, comparison *x, allowance *a) {
+  const cell *got = sampled(c, x->got_value), *want = sampled(c, x->want_value);
+  int64_t count = node_of(c, x)->count;
+  double sum = 0;
+  if (!a->spread) a->spread = g_new0(double, count);
+  for (int64_t k = 0; k < count; k++) {
+    double moved = (got ? fabs((got[k].f - x->got[k].f) / x->multiple) : 0) +
+                   (want ? fabs(want[k].f - x->want[k].f) : 0);
+    if (!isfinite(moved)) {
+      x->unmeasurable |= isfinite(x->got[k].f);
+      continue;
+    }
+    sum += a->spread[k] = MAX(a->spread[k], moved);
+    a->widest = MAX(a->widest, moved);
+  }
+  /* With few samples, some elements will have moved little by chance. */
+  if (c->costly) a->absolute = MAX(a->absolute, SPREAD_MARGIN * sum / (double)count);
+}
+
+static bool is_open(const comparison *x, const allowance *a) {
+  double distance = fabs(x->worst.emitted - x->worst.reference);
+  return x->worst.count > 0 && isfinite(distance) && (!a->spread || distance < HOPELESS * a->widest);
+}
+
+bool compare_all(comparer *c, point at, comparison *list, int count, GError **error) {
+  allowance *allowed = g_new0(allowance, count);
+  bool open = false, evaluated = true;
+  for (int i = 0; i < count; i++) {
+    double mean = 0, relative = F64_FLOOR + (c->costly ? 4 * MIN(c->constants, FLT_EPSILON / 2) : 0);
+    measure_sizes(&list[i], node_of(c, &list[i])->count, &mean);
+    allowed[i] = (allowance){relative, UNDERFLOW + (c->pooled ? relative * mean : 0), NULL, 0};
+    list[i].unmeasurable = false;
+    classify(c, &list[i], apply(c, &list[i], &allowed[i]));
+    open |= is_open(&list[i], &allowed[i]);
+  }
+  for (int sample = 0; open && sample < (c->costly ? MOST_COSTLY_SAMPLES : MOST_SAMPLES); sample++) {
+    if (!c->rounding) c->rounding = rounding_new(c->g, c->roots, c->kind);
+    if (c->costly) progress_extend(2 * graph_work(c->g, c->roots));
+    if (!(evaluated = rounding_sample(c->rounding, at, sample, error))) break;
+    open = false;
+    for (int i = 0; i < count; i++) {
+      if (list[i].worst.count == 0) continue;
+      widen(c, &list[i], &allowed[i]);
+      classify(c, &list[i], apply(c, &list[i], &allowed[i]));
+      open |= is_open(&list[i], &allowed[i]);
+    }
+  }
+  for (int i = 0; i < count; i++) {
+    list[i].unmeasurable &= list[i].worst.count > 0;
+    g_free(allowed[i].spread);
+  }
+  g_free(allowed);
+  if (c->costly) comparer_clear(c);
+  return evaluated;
+}
+
+double fit_multiple(const cell *got, const cell *want, int64_t count) {
+  double mean = 0, ratios[FIT_SAMPLES];
+  for (int64_t k = 0; k < count; k++) mean += fabs(want[k].f) / (double)count;
+  int64_t large = 0, seen = 0;
+  for (int64_t k = 0; k < count; k++) large += fabs(want[k].f) >= mean / 2;
+  size_t taken = 0;
+  for (int64_t k = 0, stride = divide_up(large + 1, FIT_SAMPLES); k < count && mean > 0; k++)
+    if (fabs(want[k].f) >= mean / 2 && seen++ % stride == 0 && isfinite(got[k].f / want[k].f))
+      ratios[taken++] = got[k].f / want[k].f;
+  return taken ? gsl_stats_select(ratios, 1, taken, taken / 2) : NAN;
+}
+
+double relative_distance(const cell *got, const cell *want, int64_t count, double multiple) {
+  double apart = 0, size = 0;
+  for (int64_t k = 0; k < count; k++) {
+    double difference = got[k].f / multiple - want[k].f;
+    apart += difference * difference, size += want[k].f * want[k].f;
+  }
+  return apart == 0 ? 0 : isnan(apart / size) ? INFINITY : sqrt(apart / size);
+}
+
+VECTORIZED bool all_finite(const cell *x, int64_t count) {
+  int64_t others = 0;
+  for (int64_t k = 0; k < count; k++) others += !(fabs(x[k].f) < INFINITY);
+  return others == 0;
+}

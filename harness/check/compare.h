@@ -1,0 +1,47 @@
+/* Comparing tensors to within what rounding can explain. A tight floor is tried first. Only past it is the
+ * tolerance measured, element by element, from how far perturbations move both sides (oracles/rounding.h). */
+#pragma once
+
+#include "oracles/rounding.h"
+#include "reports/result.h"
+
+typedef struct {
+  /* `got` is compared with `multiple` times `want`. Either value may be NO_VALUE, for data from elsewhere. */
+  value got_value, want_value;
+  const cell *got, *want;
+  double multiple;
+  const cell *terms; /* the sum of the sizes of each element's terms, or NULL */
+
+  /* Found: */
+  mismatch worst;
+  double largest, error; /* the largest wanted entry, and the largest difference over it */
+  bool resolved;         /* they agree to several digits of `largest` */
+  bool zero;             /* both are zero, up to rounding */
+  bool unmeasurable;     /* the perturbations gave NaN where the two differ */
+} comparison;
+
+typedef struct {
+  graph *g;
+  values roots; /* every value that is ever compared */
+  rounding_kind kind;
+  /* Lets each element's floor scale with the tensor's mean size too. Without it, nearly every sum has an
+   * element that cancels enough to need measuring: slower, but right even for elements that are tiny beside
+   * the rest. */
+  bool pooled;
+  bool costly;      /* takes few samples, and puts the rounding of f32 constants in the floor */
+  double constants; /* set by comparer_init: the coarsest rounding of any constant */
+  rounding *rounding;
+} comparer;
+
+void comparer_init(comparer *c, graph *g, values roots, rounding_kind kind, bool pooled, bool costly);
+void comparer_clear(comparer *c);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(comparer, comparer_clear)
+
+bool compare_all(comparer *c, point at, comparison *list, int count, GError **error);
+
+/* The factor that best takes `want` to `got`, unmoved by a minority of wrong elements. NaN if `want` is zero.
+ */
+double fit_multiple(const cell *got, const cell *want, int64_t count);
+/* The norm of got / multiple - want, over that of want. Infinite rather than NaN. */
+double relative_distance(const cell *got, const cell *want, int64_t count, double multiple);
+bool all_finite(const cell *x, int64_t count);

@@ -1,0 +1,153 @@
+#include "harness/check/confirm.h"
+
+#include "harness/check/sampler.h"
+#include "kernels/tensor/mix.h"
+#include "kernels/tensor/parallel.h"
+#include "reports/progress.h"
+
+#include <math.h>
+
+struct confirmer {
+  arena *memory;
+  const problem *p;
+  numeric *oracle;
+  const comparison *comparisons;
+  point at;
+  cell **direction;   /* by claim */
+  double *unit;       /* by claim: the root mean square of its input */
+  const cell **along; /* by argument */
+};
+
+static int64_t size_of(const confirmer *c, int i) { return count_of(c->p->g, c->p->claims[i].input); }
+static int argument_of(const confirmer *c, int i) {
+  return node_number(node_at(c->p->g, c->p->claims[i].input));
+}
+
+confirmer *confirmer_new(arena *memory, const problem *p, numeric *oracle, const comparison *comparisons) {
+  confirmer *c = arena_array(memory, confirmer, 1);
+  *c = (confirmer){memory,
+                   p,
+                   oracle,
+                   comparisons,
+                   NULL,
+                   arena_array(memory, cell *, p->claim_count),
+                   arena_array(memory, double, p->claim_count),
+                   arena_array(memory, const cell *, graph_arguments(p->g).n)};
+  for (int i = 0; i < p->claim_count; i++)
+    c->direction[i] = arena_alloc(memory, sizeof(cell) * (size_t)size_of(c, i));
+  return c;
+}
+
+VECTORIZED static double root_mean_square(const cell *x, int64_t count) {
+  double squares = 0;
+#pragma omp simd reduction(+ : squares)
+  for (int64_t k = 0; k < count; k++) squares += x[k].f * x[k].f;
+  return sqrt(squares / (double)count);
+}
+
+void confirmer_move_to(confirmer *c, point at, uint64_t seed) {
+  c->at = at;
+  for (int i = 0; i < c->p->claim_count; i++) {
+    double size = root_mean_square(at[argument_of(c, i)], size_of(c, i));
+    c->unit[i] = size > 0 && isfinite(size) ? size : 1;
+    draw_uniform(c->direction[i], size_of(c, i), c->unit[i], mix(seed, (uint64_t)i));
+  }
+}
+
+VECTORIZED static void predict(const cell *gradient, const cell *x, const cell *u, int64_t count,
+                               prediction *sum) {
+  double slope = 0, squares = 0, levers = 0;
+#pragma omp simd reduction(+ : slope, squares, levers)
+  for (int64_t k = 0; k < count; k++) {
+    double term = gradient[k].f * u[k].f, lever = gradient[k].f * x[k].f;
+    slope += term, squares += term * term, levers += lever * lever;
+  }
+  *sum = (prediction){sum->slope + slope, sqrt(sum->size * sum->size + squares),
+                      sqrt(sum->lever * sum->lever + levers)};
+}
+
+static slope_verdict ask(confirmer *c, const heading *h, const prediction *expected, bool screen,
+                         const char *about, const char **why) {
+  estimate e = numeric_confirm(c->oracle, h, expected, screen);
+  if (e.verdict != SLOPE_CONFIRMED)
+    *why = arena_printf(c->memory,
+                        "along %s, the reference has slope %.10g and finite differences give %.10g +- %.2g",
+                        about, expected->slope, e.value, e.radius);
+  return e.verdict;
+}
+
+/* Moves the claims that `along` points at. */
+static slope_verdict probe(confirmer *c, bool screen, double least_size, const char *about,
+                           const char **why) {
+  prediction expected = {0};
+  for (int i = 0; i < c->p->claim_count; i++)
+    if (c->along[argument_of(c, i)])
+      predict(c->comparisons[i].want, c->at[argument_of(c, i)], c->direction[i], size_of(c, i), &expected);
+  expected.size = MAX(expected.size, least_size);
+  return ask(c, &(heading){.along = c->along}, &expected, screen, about, why);
+}
+
+static void move_only(confirmer *c, int only) {
+  for (int i = 0; i < c->p->claim_count; i++)
+    c->along[argument_of(c, i)] = only < 0 || i == only ? c->direction[i] : NULL;
+}
+
+/* A gradient that is zero, or nearly, is judged beside the others. */
+static double least_size(const confirmer *c) {
+  double largest = 0;
+  for (int i = 0; i < c->p->claim_count; i++) largest = MAX(largest, c->comparisons[i].largest * c->unit[i]);
+  return largest / 64;
+}
+
+slope_verdict confirm_probes(confirmer *c, bool each_input, const char **why) {
+  slope_verdict answer = SLOPE_CONFIRMED;
+  for (int i = each_input ? 0 : -1; i < (each_input ? c->p->claim_count : 0) && answer == SLOPE_CONFIRMED;
+       i++) {
+    move_only(c, i);
+    answer = probe(c, is_costly(c->p), each_input ? least_size(c) : 0,
+                   each_input ? c->p->claims[i].name : "a random direction", why);
+  }
+  return answer;
+}
+
+slope_verdict confirm_jacobian(confirmer *c, const char **why) {
+  double least = least_size(c);
+  for (int i = 0; i < c->p->claim_count; i++) {
+    const comparison *x = &c->comparisons[i];
+    for (int64_t k = 0; k < size_of(c, i); k++) {
+      heading h = {NULL, argument_of(c, i), k, c->unit[i]};
+      prediction expected = {x->want[k].f * h.length, MAX(x->largest * h.length, least),
+                             fabs(x->want[k].f * c->at[h.argument][k].f)};
+      slope_verdict answer = ask(c, &h, &expected, true, c->p->claims[i].name, why);
+      if (answer != SLOPE_CONFIRMED) return answer;
+    }
+  }
+  return SLOPE_CONFIRMED;
+}
+
+slope_verdict confirm_difference(confirmer *c, const char **why) {
+  for (int i = 0; i < c->p->claim_count; i++) {
+    const comparison *x = &c->comparisons[i];
+    cell *u = c->direction[i];
+    c->along[argument_of(c, i)] = x->worst.count ? u : NULL;
+    double furthest = 0;
+    for (int64_t k = 0; k < size_of(c, i) && x->worst.count; k++) {
+      u[k].f = x->got[k].f / x->multiple - x->want[k].f;
+      if (!isfinite(u[k].f)) u[k].f = x->largest + 1;
+      furthest = MAX(furthest, fabs(u[k].f));
+    }
+    for (int64_t k = 0; k < size_of(c, i) && x->worst.count; k++) u[k].f = u[k].f / furthest * c->unit[i];
+  }
+  if (is_costly(c->p)) progress_extend(2 * c->p->forward_work);
+  return probe(c, is_costly(c->p), least_size(c), "the difference between the two", why);
+}
+
+bool confirm_smooth(confirmer *c) {
+  const frozen *decisions = numeric_decisions(c->oracle);
+  double count = 1;
+  for (int i = 0; i < decisions->deciders.n; i++)
+    count += (double)count_of(c->p->g, node_at(c->p->g, decisions->deciders.at[i])->in.at[0]);
+  move_only(c, -1);
+  if (is_costly(c->p)) progress_extend(4 * c->p->forward_work);
+  return numeric_is_smooth(c->oracle, &(heading){.along = c->along}, MIN(0x1p-20, 1e-3 / count));
+}

@@ -1,0 +1,56 @@
+#include "harness/check/emit.h"
+
+#include "harness/check/check.h"
+#include "harness/formats/stablehlo_write.h"
+#include "kernels/eval/simplify.h"
+#include "kernels/eval/straighten.h"
+#include "kernels/graph/compose.h"
+#include "kernels/tensor/error.h"
+#include "oracles/reverse.h"
+
+/* The forward's own names, where they cannot clash with the printer's numbers or with the cotangents'. */
+static const char **argument_names(const program *forward, graph *g) {
+  int inputs = graph_arguments(forward->g).n;
+  const char **names = arena_array(g->memory, const char *, graph_arguments(g).n);
+  for (int i = 0; i < graph_arguments(g).n; i++) {
+    const char *own = i < inputs ? program_argument_name(forward, i) + 1 : NULL;
+    if (own && (g_ascii_isdigit(*own) || g_str_has_prefix(own, "dy") || !g_str_is_ascii(own))) return NULL;
+    names[i] = own ? own : arena_printf(g->memory, "dy%d", i - inputs);
+  }
+  return names;
+}
+
+static bool differentiate(const program *forward, const check_options *options, graph *g, GError **error) {
+  const graph *source = forward->g;
+  g_autofree bool *stops = find_stops(forward, options, error);
+  g_autofree bool *selected = stops ? find_selection(forward, options, error) : NULL;
+  if (!selected) return false;
+  values outputs = values_floats(g, source, source->results),
+         inputs = graph_arguments_like(g, source, graph_arguments(source));
+  values cotangents = graph_arguments_like(g, source, outputs);
+  straightener into = {.into = g, .stops = stops};
+  g_autofree value *map = straighten(&into, source, inputs, NO_VALUES);
+  if (into.data_loop_line)
+    return refuse(error, "%s:%d: this loop's count depends on the data, so its backward cannot be unrolled",
+                  forward->path, into.data_loop_line);
+  value *chosen = values_new(g, inputs.n);
+  int count = 0;
+  for (int i = 0; i < inputs.n; i++)
+    if (selected[i] && is_float(g, inputs.at[i])) chosen[count++] = inputs.at[i];
+  if (count == 0 || outputs.n == 0)
+    return refuse(error, "%s: the forward needs a float input and a float result", forward->path);
+  if (!g->error)
+    graph_return(g, reverse_mode(g, values_map(g, outputs, map), cotangents, (values){count, chosen}, NULL));
+  return !g->error || refuse(error, "%s:%d: %s", forward->path, g->cursor.line, g->error);
+}
+
+case_result *emit_backward(const program *forward, const check_options *options, GString *text,
+                           GError **error) {
+  g_autoptr(graph) g = graph_new_simplifying();
+  if (!differentiate(forward, options, g, error)) return NULL;
+  g_string_append(text, "module {\n");
+  if (!stablehlo_write(text, g, "main", argument_names(forward, g), error)) return NULL;
+  g_string_append(text, "}\n");
+  g_autoptr(program) backward = program_parse("the emitted backward", text->str, NULL, error);
+  return backward ? check_programs(forward->path, forward, backward, options, false) : NULL;
+}

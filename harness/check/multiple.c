@@ -1,0 +1,94 @@
+#include "harness/check/multiple.h"
+
+#include "harness/check/compare.h"
+#include "harness/check/optimizer.h"
+
+#include <math.h>
+
+/* Only a gradient that is this close to some multiple of the reference is trusted to say what the multiple
+ * is. */
+static const double CLEAN = 1e-2;
+enum { WITNESSES = 3 };
+
+static int64_t size_of(const problem *p, int i) { return count_of(p->g, p->claims[i].input); }
+
+/* Takes the candidate that is nearest to a multiple; of equals, the latest. Returns how far it is from one.
+ */
+static double fit(const problem *p, int i, reading *r) {
+  double least = INFINITY;
+  r->chosen = 0, r->multiple = NAN;
+  for (int k = 0; k < p->claims[i].candidates.n; k++) {
+    double multiple = fit_multiple(r->candidates[k], r->reference, size_of(p, i));
+    double distance = relative_distance(r->candidates[k], r->reference, size_of(p, i), multiple);
+    if (isfinite(distance) && distance <= 4 * least + 1e-13)
+      least = distance, r->chosen = k, r->multiple = multiple;
+  }
+  return least;
+}
+
+/* The claim nearest the loss, unless the next two agree against it: then it is the one that is wrong. */
+static int find_anchor(const problem *p, reading *readings) {
+  int clean[WITNESSES], count = 0, fallback = -1;
+  for (int i = 0; i < p->claim_count && count < WITNESSES; i++) {
+    double distance = fit(p, i, &readings[i]);
+    if (distance < CLEAN && size_of(p, i) > 1) clean[count++] = i;
+    if (fallback < 0 && isfinite(distance)) fallback = i;
+  }
+  if (count < WITNESSES) return count ? clean[0] : fallback;
+  double first = readings[clean[0]].multiple, second = readings[clean[1]].multiple,
+         third = readings[clean[2]].multiple;
+  return 100 * fabs(second - third) < MIN(fabs(first - second), fabs(first - third)) &&
+                 fabs(first / second - 1) > 1e-5
+             ? clean[1]
+             : clean[0];
+}
+
+static double response(const problem *p, int i, int k, double x, point at) {
+  const claim *c = &p->claims[i];
+  return c->update ? optimizer_response(p->g, c->update, c->candidates.at[k], x, at) : NAN;
+}
+
+/* How much of the candidate the update takes, if it is linear in it. Otherwise NaN. */
+static double linear_gain(const problem *p, int i, int k, point at) {
+  double zero = response(p, i, k, 0, at), one = response(p, i, k, 1, at) - zero;
+  return fabs(response(p, i, k, -64, at) - zero + 64 * one) <= 1e-9 * fabs(one) ? one : NAN;
+}
+
+/* Weight decay on some parameters puts their last multiple before the learning rate, and the others' after
+ * it. So a candidate may have the anchor's multiple, or whichever makes the same step of the same gradient.
+ */
+static void follow_anchor(const problem *p, int i, reading *r, double multiple, double step, point at) {
+  double least = INFINITY;
+  r->chosen = 0, r->multiple = multiple;
+  for (int k = 0; k < p->claims[i].candidates.n; k++) {
+    double same_step = step / linear_gain(p, i, k, at);
+    bool differs = isfinite(same_step) && same_step != 0 && fabs(same_step / multiple - 1) > 1e-9;
+    if (!differs && p->claims[i].candidates.n == 1) return;
+    for (int option = 0; option <= differs; option++) {
+      double m = option ? same_step : multiple, apart = 0;
+      for (int64_t e = 0; e < size_of(p, i); e++)
+        apart += fabs(r->candidates[k][e].f / m - r->reference[e].f);
+      if (apart < least) least = apart, r->chosen = k, r->multiple = m;
+    }
+  }
+}
+
+static const char *misdirection(const problem *p, int i, const reading *r, point at) {
+  double change = response(p, i, r->chosen, r->multiple, at) - response(p, i, r->chosen, -r->multiple, at);
+  return change > 0    ? "the update ascends: it moves along the gradient, not against it"
+         : change == 0 ? "the update does not follow the sign of the gradient"
+                       : NULL;
+}
+
+int choose_multiples(const problem *p, point at, reading *readings) {
+  int anchor = p->rule == MULTIPLE_FIXED ? -1 : find_anchor(p, readings);
+  double multiple = anchor < 0 ? p->multiple : readings[anchor].multiple;
+  double step = anchor < 0 ? NAN : multiple * linear_gain(p, anchor, readings[anchor].chosen, at);
+  for (int i = 0; i < p->claim_count; i++) {
+    reading *r = &readings[i];
+    if (i != anchor && !(p->rule == MULTIPLE_PER_LAYER && fit(p, i, r) < CLEAN))
+      follow_anchor(p, i, r, multiple, step, at);
+    r->misdirected = p->claims[i].update ? misdirection(p, i, r, at) : NULL;
+  }
+  return anchor;
+}

@@ -1,0 +1,17 @@
+/* In a train step, which candidate is each parameter's gradient, and what multiple of the true one it is. */
+#pragma once
+
+#include "harness/check/problem.h"
+#include "kernels/eval/plan.h"
+
+/* One claim's values at a point. */
+typedef struct {
+  const cell *reference, *const *candidates;
+  /* Found: */
+  int chosen;
+  double multiple;
+  const char *misdirected; /* why the update does not descend, or NULL */
+} reading;
+
+/* Returns the claim at which the multiple was read, or -1 if it is fixed or none has one to read. */
+int choose_multiples(const problem *p, point at, reading *readings);

@@ -1,0 +1,24 @@
+/* Reading an optimizer without running it at full size. Its arithmetic is elementwise, so it is evaluated on
+ * one number per tensor: optimizer state is 0, and whatever is not elementwise (a gradient, a norm) is 1. */
+#pragma once
+
+#include "kernels/eval/plan.h"
+
+/* The update when `bound` holds `x`. Scalar arguments come from `at`; if that is NULL they are small and
+ * positive. */
+double optimizer_response(const graph *g, value update, value bound, double x, point at);
+
+/* The argument that a result updates: one of its shape, of which it keeps about all. NO_VALUE if there is
+ * none. */
+value optimizer_updated_argument(const graph *g, value result);
+
+/* The values on the way back from a parameter's update that could be its gradient, earliest first. `state`
+ * marks the optimizer's state arguments and `stateful` what depends on them; `learned` is what depends on the
+ * forward's. */
+typedef struct {
+  const bool *state, *stateful, *learned;
+} optimizer_context;
+values optimizer_candidates(graph *g, value update, value parameter, const optimizer_context *context);
+
+/* What a candidate is a scalar multiple of: the gradient before any learning rate. */
+value optimizer_unscaled(const graph *g, value candidate);

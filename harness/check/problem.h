@@ -1,0 +1,45 @@
+/* What is to be checked: a forward, the gradients that are claimed for it, and the reference, all in one
+ * graph. */
+#pragma once
+
+#include "kernels/graph/graph.h"
+
+typedef struct {
+  const char *name;
+  int index; /* of the argument */
+  value input, reference;
+  /* The claimed gradient. In a train step, the values on the way to the update that could be it, earliest
+   * first. */
+  values candidates;
+  value update; /* train steps only */
+} claim;
+
+typedef enum {
+  MULTIPLE_FIXED,     /* the claims are `multiple` times the gradient */
+  MULTIPLE_SHARED,    /* some one multiple of it */
+  MULTIPLE_PER_LAYER, /* each some multiple of it */
+} multiple_rule;
+
+typedef struct {
+  graph *g;
+  values outputs, cotangents;
+  claim *claims; /* nearest the outputs first */
+  int claim_count;
+  multiple_rule rule;
+  double multiple;
+
+  /* Set by problem_differentiate. Both arrays cover the first `known` values. */
+  int known;
+  const bool *forward;       /* whether the outputs depend on it */
+  const value *cotangent_of; /* its true cotangent, or NO_VALUE */
+  double forward_work, work; /* of the outputs; and of those, the claims and the reference together */
+} problem;
+
+/* Orders the claims and adds their references. Errors go to the graph. */
+void problem_differentiate(problem *p);
+
+static inline bool in_forward(const problem *p, value v) { return v < p->known && p->forward[v]; }
+
+/* A costly problem gets one point, and the cheapest confirmations. The bound is a few tens of milliseconds.
+ */
+static inline bool is_costly(const problem *p) { return p->work > 1e8; }

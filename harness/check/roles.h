@@ -1,0 +1,29 @@
+/* What each argument is for, read from how the graph uses it. That decides how its values are drawn. */
+#pragma once
+
+#include "harness/check/problem.h"
+
+typedef enum {
+  ROLE_UNUSED,
+  ROLE_DATA,
+  ROLE_WEIGHT, /* a factor of a product: scaled by its fan-in */
+  ROLE_GAIN,   /* broadcast and multiplied: of order one */
+  ROLE_BIAS,   /* broadcast and added */
+  ROLE_COTANGENT,
+  ROLE_ONE_HOT,        /* labels */
+  ROLE_HYPERPARAMETER, /* a scalar that only the optimizer reads: positive, and the same at every point */
+  ROLE_INTEGER,        /* uniform in [low, high] */
+  ROLE_RANGE,          /* likewise, for floats */
+  ROLE_GIVEN,
+} role_kind;
+
+typedef struct {
+  role_kind kind;
+  double fan_in, low, high;
+  bool distinct;     /* integers that a scatter promises not to repeat */
+  bool under_a_root; /* goes straight into a square root or logarithm, as a running variance does */
+  const cell *given;
+} role;
+
+/* One role per argument, living as long as the graph. */
+role *roles_infer(const problem *p);

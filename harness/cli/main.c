@@ -1,0 +1,56 @@
+#include "harness/cli/commands.h"
+
+#include "kernels/tensor/error.h"
+
+#include <locale.h>
+#include <malloc.h>
+#include <string.h>
+
+static const struct {
+  const char *name, *summary;
+  int (*run)(char ***args);
+} commands[] = {
+    {"check", "check the gradients of StableHLO files", command_check},
+    {"bridges", "check the built-in lowerings on generated cases", command_bridges},
+    {"emit", "write a right backward for a forward", command_emit},
+    {"run", "evaluate a graph on .npy inputs", command_run},
+};
+
+static char *usage(void) {
+  GString *text =
+      g_string_new("vjpcheck checks that a backward graph computes the gradient of its forward.\n\n"
+                   "Usage: vjpcheck COMMAND [OPTION...]\n\n");
+  for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+    g_string_append_printf(text, "  %-9s %s\n", commands[i].name, commands[i].summary);
+  g_string_append(text, "\n`vjpcheck COMMAND --help` lists a command's options.\nExit codes: 0 pass, 1 fail, "
+                        "2 error, 3 inconclusive.\n");
+  return g_string_free(text, FALSE);
+}
+
+int main(int argc, char **argv) {
+  /* Only the character set follows the locale: numbers are always read and written with a point. */
+  (void)setlocale(LC_CTYPE, "");
+  /* Scratch is freed and wanted again all the time. Handing it back to the system would fault it in afresh.
+   */
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  program_path = argv[0];
+
+  for (size_t i = 0; argc > 1 && i < G_N_ELEMENTS(commands); i++) {
+    if (strcmp(argv[1], commands[i].name) != 0) continue;
+    g_autofree char *title = g_strconcat("vjpcheck ", commands[i].name, NULL);
+    g_auto(GStrv) args = g_strdupv(argv + 1);
+    g_set_prgname(title);
+    return commands[i].run(&args);
+  }
+  g_autoptr(GError) error = NULL;
+  g_autofree char *help = usage();
+  if (argc == 2 && !strcmp(argv[1], "--version"))
+    print_text("vjpcheck " VJPCHECK_VERSION "\n", &error);
+  else if (argc == 2 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")))
+    print_text(help, &error);
+  else
+    refuse(&error, "%s%s\n\n%s", argc > 1 ? "there is no command " : "a command is needed",
+           argc > 1 ? argv[1] : "", g_strchomp(help));
+  return error ? complain(error) : 0;
+}

@@ -1,0 +1,127 @@
+#include "harness/cli/commands.h"
+
+#include "kernels/eval/budget.h"
+#include "kernels/tensor/error.h"
+#include "kernels/tensor/parallel.h"
+#include "reports/describe.h"
+#include "reports/progress.h"
+#include "reports/writers.h"
+
+#include <errno.h>
+#include <math.h>
+#include <omp.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+const char *program_path = "vjpcheck";
+
+enum { DEFAULT_SEED = 1, MOST_JOBS = 1024 };
+
+void shared_options_clear(shared_options *o) {
+  g_free(o->seed_text), g_free(o->memory_text), g_free(o->oracle_text), g_free(o->json), g_free(o->junit);
+}
+
+static bool parse_memory(const char *text, GError **error) {
+  static const char units[] = "KMGT";
+  char *end = NULL;
+  double bytes = g_ascii_strtod(text, &end);
+  const char *unit = *end ? strchr(units, g_ascii_toupper(*end)) : NULL;
+  if (unit) bytes = ldexp(bytes, 10 * (int)(unit - units + 1)), end++;
+  if (!(bytes >= 1 && bytes < 0x1p62) ||
+      (*end && g_ascii_strcasecmp(end, "B") != 0 && g_ascii_strcasecmp(end, "iB") != 0))
+    return refuse(error, "--memory takes a size such as 800M or 16G, not %s", text);
+  budget_set((int64_t)bytes);
+  return true;
+}
+
+static bool apply(shared_options *o, GError **error) {
+  o->seed = DEFAULT_SEED;
+  if (o->seed_text && !g_ascii_string_to_unsigned(o->seed_text, 10, 0, G_MAXUINT64, &o->seed, NULL))
+    return refuse(error, "--seed takes a whole number from 0 to 2^64 - 1, not %s", o->seed_text);
+  o->oracle = !o->oracle_text                   ? ORACLE_AUTO
+              : strcmp(o->oracle_text, "probe") ? ORACLE_JACOBIAN
+                                                : ORACLE_PROBE;
+  if (o->oracle == ORACLE_JACOBIAN && strcmp(o->oracle_text, "jacobian") != 0)
+    return refuse(error, "--oracle is jacobian or probe, not %s", o->oracle_text);
+  if (o->jobs < 0 || o->jobs > MOST_JOBS)
+    return refuse(error, "--jobs takes a number from 1 to %d, or 0 for one per core", MOST_JOBS);
+  parallel_set_jobs(o->jobs);
+  plan_set_progress(progress_advance);
+  return !o->memory_text || parse_memory(o->memory_text, error);
+}
+
+bool parse_options(char ***args, const command_help *help, shared_options *o, GError **error) {
+  const GOptionEntry for_verdicts[] = {
+      {"seed", 0, 0, G_OPTION_ARG_FILENAME, &o->seed_text, "Seed for shapes and points (default 1)", "N"},
+      {"oracle", 0, 0, G_OPTION_ARG_FILENAME, &o->oracle_text,
+       "Difference every element, or along directions (default: by size)", "jacobian|probe"},
+      {"json", 0, 0, G_OPTION_ARG_FILENAME, &o->json, "Write a JSON report", "FILE"},
+      {"junit", 0, 0, G_OPTION_ARG_FILENAME, &o->junit, "Write a JUnit XML report", "FILE"},
+      G_OPTION_ENTRY_NULL};
+  const GOptionEntry for_all[] = {
+      {"jobs", 'j', 0, G_OPTION_ARG_INT, &o->jobs, "Threads to use (default: one per core)", "N"},
+      {"memory", 0, 0, G_OPTION_ARG_FILENAME, &o->memory_text,
+       "Recompute values to stay within this (default: what is free)", "SIZE"},
+      G_OPTION_ENTRY_NULL};
+  o->started = omp_get_wtime();
+  g_autoptr(GOptionContext) context = g_option_context_new(help->usage);
+  g_autofree char *example = g_strconcat("Example:\n  ", help->example, NULL);
+  g_option_context_set_summary(context, help->summary);
+  g_option_context_set_description(context, example);
+  g_option_context_add_main_entries(context, help->entries, NULL);
+  if (help->gives_verdicts) g_option_context_add_main_entries(context, for_verdicts, NULL);
+  g_option_context_add_main_entries(context, for_all, NULL);
+  return g_option_context_parse_strv(context, args, error) && apply(o, error);
+}
+
+int complain(const GError *error) {
+  g_autofree char *message = printable(error->message);
+  (void)fprintf(stderr, "vjpcheck: %s\n", message);
+  return VERDICT_ERROR;
+}
+
+bool print_text(const char *text, GError **error) {
+  return (fputs(text, stdout) >= 0 && fflush(stdout) == 0) ||
+         refuse(error, "standard output cannot be written: %s", g_strerror(errno));
+}
+
+bool write_text(const char *path, const char *text, GError **error) {
+  if (!strcmp(path, "-")) return print_text(text, error);
+  /* Replacing a device or a pipe would destroy it, so those are written in place. */
+  if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+    FILE *file = fopen(path, "w");
+    bool written = file && fputs(text, file) >= 0;
+    return (file && fclose(file) == 0 && written) ||
+           refuse(error, "%s cannot be written: %s", path, g_strerror(errno));
+  }
+  g_autofree char *folder = g_path_get_dirname(path);
+  g_mkdir_with_parents(folder, 0777);
+  return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, error);
+}
+
+/* Takes the text. A report that cannot be written makes an error of any run that has not failed. */
+static verdict deliver(const char *path, char *text) {
+  g_autoptr(GError) error = NULL;
+  bool written = write_text(path, text, &error);
+  g_free(text);
+  return written ? VERDICT_PASS : (verdict)complain(error);
+}
+
+int finish_run(run_result *r, const shared_options *o, bool by_suite) {
+  const char *no_colour = g_getenv("NO_COLOR");
+  verdict outcome = run_verdict(r);
+  r->seconds = omp_get_wtime() - o->started;
+  if (o->json) outcome = verdict_worse(outcome, deliver(o->json, report_json(r)));
+  if (o->junit) outcome = verdict_worse(outcome, deliver(o->junit, report_junit(r)));
+  if (g_strcmp0(o->json, "-") == 0 || g_strcmp0(o->junit, "-") == 0) return (int)outcome;
+  return (int)verdict_worse(
+      outcome,
+      deliver("-", report_terminal(r, by_suite, isatty(STDOUT_FILENO) && !(no_colour && *no_colour))));
+}
+
+void append_word(GString *command, const char *word) {
+  bool plain = *word && strspn(word, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "%+,-./:=@_") == strlen(word);
+  g_autofree char *quoted = plain ? g_strdup(word) : g_shell_quote(word);
+  g_string_append_printf(command, "%s%s", command->len ? " " : "", quoted);
+}

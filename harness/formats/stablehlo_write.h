@@ -1,0 +1,11 @@
+/* Printing straight-line graphs as StableHLO text, one op to a line. */
+#pragma once
+
+#include "kernels/graph/graph.h"
+
+/* Appends `g` as a function, leaving out what its results do not need. `names` has one name per argument,
+ * without the %, or is NULL. Fails on an op that StableHLO cannot express. */
+bool stablehlo_write(GString *out, const graph *g, const char *function, const char *const *names,
+                     GError **error);
+/* False for control flow, and for the ops that only the oracles use. */
+bool stablehlo_can_write(opcode op);
