@@ -58,8 +58,9 @@ static value guarded_share(graph *g, const node *n, int k, value dy, const bool 
   derivative_rule *rule = derivative_rules[n->op];
   if (n->op == OP_DOT || n->op == OP_CONVOLUTION) {
     /* Where the results are finite, an element of the other factor that is not finite meets only zeros. */
-    value factors[2] = {n->in.at[0], n->in.at[1]}, other = factors[1 - k];
-    if (guarded[other]) factors[1 - k] = op_mask(g, op_unary(g, OP_IS_FINITE, other), other);
+    value other = n->in.at[!k];
+    if (guarded[other]) other = op_mask(g, op_unary(g, OP_IS_FINITE, other), other);
+    value factors[2] = {k ? other : n->in.at[0], k ? n->in.at[1] : other};
     node finite = *n;
     finite.in.at = factors;
     return rule(g, &finite, k, dy);

@@ -103,7 +103,7 @@ bool chain_write(const chain *c, GString *out, GError **error) {
     names[i] = c->names[i] + 1;
     if (c->gradients[i]) gradients[count++] = c->gradients[i];
   }
-  for (int i = 0; i < c->output_count; i++) names[c->input_count + i] = cotangent_names[i];
+  for (int i = 0; i < MAX_OUTPUTS; i++) names[c->input_count + i] = cotangent_names[i];
   g_autoptr(graph) forward =
       graph_extract(c->g, (values){c->input_count, c->inputs}, (values){c->output_count, c->outputs});
   g_autoptr(graph) backward = graph_extract(c->g, graph_arguments(c->g), (values){count, gradients});

@@ -33,7 +33,7 @@ static bool apply_range(const program *p, const char *option, role *roles, GErro
   const char *text = NULL;
   int i = split_option(p, option, usage, &text, error);
   if (i < 0) return false;
-  char *colon = NULL, *end = NULL;
+  char *colon = NULL, *end = "";
   double low = g_ascii_strtod(text, &colon), high = *colon == ':' ? g_ascii_strtod(colon + 1, &end) : NAN;
   if (colon == text || !(low <= high) || !isfinite(high - low) || end == colon + 1 || *end)
     return refuse(error, "%s, not %s", usage, option);

@@ -114,7 +114,7 @@ static void require_comparable(const graph *g, const node *n, demand *demands) {
 
 static void bound_integers(const problem *p, role *roles) {
   const graph *g = p->g;
-  g_autofree demand *demands = g_new(demand, p->known);
+  g_autofree demand *demands = g_new0(demand, p->known);
   for (value v = 0; v < p->known; v++) demands[v] = (demand){0, INFINITY, 2, false};
   for (value v = p->known - 1; v > NO_VALUE; v--) {
     const node *n = node_at(g, v);

@@ -103,7 +103,7 @@ static value *inline_graph(unroller *u, const graph *source, values arguments, v
       continue;
     else if (n->op == OP_WHILE || n->op == OP_CASE)
       tuples[v] = (n->op == OP_WHILE ? unroll : select_branch)(u, n, values_map(u->g, n->in, map));
-    else if (n->op == OP_PROJECT)
+    else if (n->op == OP_PROJECT && tuples[n->in.at[0]].at)
       map[v] = tuples[n->in.at[0]].at[node_number(n)];
     else
       map[v] = graph_copy_node(u->g, n, values_map(u->g, n->in, map));

@@ -124,7 +124,7 @@ static void visit_rows(void *context, int64_t first, int64_t end) {
   const windows *w = context;
   int last = (int)w->input->n - 1;
   int64_t width = w->result->at[last], stride = w->window->stride.at[last];
-  g_autofree int64_t *spans = g_new(int64_t, 2 * w->window->extent.at[last]);
+  g_autofree int64_t *spans = g_new0(int64_t, 2 * w->window->extent.at[last]);
   for (int64_t k = 0; k < w->window->extent.at[last]; k++) {
     int64_t at = k * w->window->dilation.at[last] - w->window->low.at[last];
     spans[2 * k] = MIN(width, window_places(-at, 1, stride));

@@ -1,0 +1,9 @@
+sources += files(
+  'activation_layers.c',
+  'bridge.c',
+  'catalog.c',
+  'chain.c',
+  'dense_layers.c',
+  'image_layers.c',
+  'norm_layers.c',
+)

@@ -1,0 +1,8 @@
+sources += files(
+  'bridges.c',
+  'check.c',
+  'emit.c',
+  'run.c',
+  'shared.c',
+  'targets.c',
+)

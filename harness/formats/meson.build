@@ -1,0 +1,15 @@
+sources += files(
+  'files.c',
+  'mlir_dense.c',
+  'mlir_location.c',
+  'mlir_parse.c',
+  'mlir_scan.c',
+  'npy.c',
+  'program.c',
+  'stablehlo_attrs.c',
+  'stablehlo_ops.c',
+  'stablehlo_read.c',
+  'stablehlo_region_ops.c',
+  'stablehlo_tensor_ops.c',
+  'stablehlo_write.c',
+)

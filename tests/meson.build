@@ -1,0 +1,14 @@
+test_sources = files(
+  'random_graph.c',
+  'support.c',
+  'test_compose.c',
+)
+
+unit = executable('unit', test_sources,
+  c_args: [
+    '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+    '-DVJPCHECK_PROGRAM="@0@"'.format(vjpcheck.full_path()),
+  ],
+  dependencies: [core, criterion])
+
+test('unit', unit, depends: vjpcheck, timeout: 600)
