@@ -1,15 +1,21 @@
 #include "reports/describe.h"
 
+#include <math.h>
 #include <string.h>
 
-enum { MOST_NAMES = 6, MOST_DETAILED = 8, LONGEST_EXCERPT = 140 };
+enum { MOST_NAMES = 6, MOST_DETAILED = 8, LONGEST_EXCERPT = 140, MOST_DIGITS = 16 };
 
-char *printable(const char *text) {
+/* XML forbids the first two. The others end a line, or reverse the order in which what follows is shown. */
+static bool is_treacherous(gunichar c) {
+  return c == 0xFFFE || c == 0xFFFF || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}
+
+static char *spell_out(const char *text, bool keeps_lines) {
   GString *out = g_string_new(NULL);
   while (*text) {
     gunichar c = g_utf8_get_char_validated(text, -1);
-    bool shown = g_unichar_validate(c) && c != 0xFFFE && c != 0xFFFF &&
-                 (c == '\n' || c == '\t' || !g_unichar_iscntrl(c));
+    bool shown = g_unichar_validate(c) && !is_treacherous(c) &&
+                 ((c == '\n' && keeps_lines) || c == '\t' || !g_unichar_iscntrl(c));
     if (shown)
       g_string_append_unichar(out, c);
     else
@@ -17,6 +23,33 @@ char *printable(const char *text) {
     text = shown ? g_utf8_next_char(text) : text + 1;
   }
   return g_string_free(out, FALSE);
+}
+
+char *printable(const char *text) { return spell_out(text, true); }
+
+char *printable_line(const char *text) { return spell_out(text, false); }
+
+char *clipped(const char *text, long most) {
+  if (g_utf8_strlen(text, -1) <= most) return g_strdup(text);
+  return g_strdup_printf("%.*s...", (int)(g_utf8_offset_to_pointer(text, most) - text), text);
+}
+
+void append_count(GString *out, int64_t count, const char *noun) {
+  g_string_append_printf(out, "%" G_GINT64_FORMAT " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+double digits_of(double error) { return error < 1 ? MIN(-log10(error), MOST_DIGITS) : 0; }
+
+short_text error_text(double error) {
+  short_text text = {"0"};
+  if (error != 0) g_ascii_formatd(text.s, sizeof text.s, "%.0e", error);
+  return text;
+}
+
+char *case_label(const case_result *c) {
+  bool alone = !strcmp(c->suite, FILE_SUITE);
+  return g_strconcat(alone ? "" : c->suite, alone ? "" : "/", c->name, c->has_namesake ? " (seed " : NULL,
+                     c->seed, ")", NULL);
 }
 
 /* Lists the failing gradients that inherit from `cause`, or all of them if it is NULL. Returns their number.
@@ -36,63 +69,76 @@ char *case_summary(const case_result *c) {
   int failing = list_failing(names, c, NULL);
   if (failing) return g_strdup_printf("%d of %d gradients wrong: %s", failing, c->gradient_count, names->str);
   int64_t elements = 0;
-  double worst = 0;
-  for (const gradient_result *g = c->gradients; g < c->gradients + c->gradient_count; g++) {
-    elements += g->elements;
-    if (!g->zero) worst = MAX(worst, g->error);
-  }
-  return g_strdup_printf("%d gradient%s, %" G_GINT64_FORMAT " elements, %d point%s, worst error %.0e",
-                         c->gradient_count, c->gradient_count == 1 ? "" : "s", elements, c->points,
-                         c->points == 1 ? "" : "s", worst);
+  for (int i = 0; i < c->gradient_count; i++) elements += c->gradients[i].elements;
+  GString *text = g_string_new(NULL);
+  append_count(text, c->gradient_count, "gradient");
+  append_count(g_string_append(text, ", "), elements, "element");
+  append_count(g_string_append(text, ", "), c->points, "point");
+  g_string_append_printf(text, ", worst error %s", error_text(case_worst_error(c)).s);
+  return g_string_free(text, FALSE);
+}
+
+char *case_parameters(const case_result *c) {
+  GString *text = g_string_new(NULL);
+  for (int i = 0; i < c->param_count; i++)
+    g_string_append_printf(text, "%s%s=%" G_GINT64_FORMAT, i ? " " : "", c->params[i].name,
+                           c->params[i].value);
+  return g_string_free(text, FALSE);
+}
+
+/* One line, whatever the arguments hold, so that users' text cannot pose as a line of the report. */
+G_GNUC_PRINTF(3, 4) static void put_line(GString *out, const char *indent, const char *format, ...) {
+  va_list args;
+  va_start(args, format);
+  g_autofree char *text = g_strdup_vprintf(format, args), *line = printable_line(text);
+  va_end(args);
+  g_string_append_printf(out, "%s%s\n", indent, line);
 }
 
 static void describe_gradient(GString *out, const gradient_result *g, const char *indent) {
   const mismatch *m = &g->worst;
-  g_string_append_printf(out, "%s%s (argument %d)", indent, g->input, g->index);
-  if (g->looks_like) g_string_append_printf(out, ": %s", g->looks_like);
-  g_string_append_c(out, '\n');
+  put_line(out, indent, "%s (argument %d)%s%s", g->input, g->index, g->looks_like ? ": " : "",
+           g->looks_like ? g->looks_like : "");
   if (m->count == 0) return;
-  g_string_append_printf(out, "%s  at %s: emitted %.17g, reference %.17g, tolerance %.2g\n", indent,
-                         dims_text(&m->element).s, m->emitted, m->reference, m->tolerance);
-  g_string_append_printf(out,
-                         "%s  %" G_GINT64_FORMAT " of %" G_GINT64_FORMAT
-                         " elements differ, by up to %.3g of the largest true entry\n",
-                         indent, m->count, g->elements, g->error);
+  put_line(out, indent, "  at %s: emitted %.17g, reference %.17g, tolerance %.2g", dims_text(&m->element).s,
+           m->emitted, m->reference, m->tolerance);
+  put_line(out, indent,
+           "  %" G_GINT64_FORMAT " of %" G_GINT64_FORMAT
+           " elements differ, by up to %.3g of the largest true entry",
+           m->count, g->elements, g->error);
 }
 
-static void describe_line(GString *out, const source_line *line, const char *indent) {
-  g_autofree char *text = printable(line->text);
-  g_autofree char *start = g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), LONGEST_EXCERPT));
-  g_string_append_printf(out, "%s  %6d | %s%s\n", indent, line->number, start,
-                         strlen(start) < strlen(text) ? "..." : "");
-  if (line->origin) g_string_append_printf(out, "%s         |   from %s\n", indent, line->origin);
+static void describe_line(GString *out, const source_line *line, bool with_origin, const char *indent) {
+  g_autofree char *text = printable_line(line->text), *start = clipped(text, LONGEST_EXCERPT);
+  put_line(out, indent, "  %6d | %s", line->number, start);
+  if (line->origin && with_origin) put_line(out, indent, "         |   from %s", line->origin);
 }
 
 static void describe_fault(GString *out, const case_result *c, const fault *f, const char *indent) {
   if (f->forward_op) {
-    g_string_append_printf(out, "%s%s first goes wrong in the backward of this %s, in %s:\n", indent,
-                           f->input, f->forward_op, f->forward_file);
-    describe_line(out, &f->forward_line, indent);
+    put_line(out, indent, "%s first goes wrong in the backward of this %s, in %s:", f->input, f->forward_op,
+             f->forward_file);
+    describe_line(out, &f->forward_line, true, indent);
   }
-  g_string_append_printf(out, "%ssuspect lines for %s, in %s:\n", indent, f->input, f->file);
-  for (int i = 0; i < f->line_count; i++) describe_line(out, &f->lines[i], indent);
+  put_line(out, indent, "suspect lines for %s, in %s:", f->input, f->file);
+  /* A run of lines with one origin names it once, after the last. */
+  for (int i = 0; i < f->line_count; i++)
+    describe_line(out, &f->lines[i],
+                  i + 1 == f->line_count || g_strcmp0(f->lines[i].origin, f->lines[i + 1].origin) != 0,
+                  indent);
   g_autoptr(GString) names = g_string_new(NULL);
-  if (list_failing(names, c, f->input))
-    g_string_append_printf(out, "%swrong only as a result: %s\n", indent, names->str);
+  if (list_failing(names, c, f->input)) put_line(out, indent, "wrong only as a result: %s", names->str);
 }
 
 void case_details(GString *out, const case_result *c, const char *indent) {
-  for (int i = 0; i < c->param_count; i++)
-    g_string_append_printf(out, "%s%s=%" G_GINT64_FORMAT "%s", i ? " " : indent, c->params[i].name,
-                           c->params[i].value, i + 1 == c->param_count ? "\n" : "");
+  g_autofree char *parameters = case_parameters(c);
+  if (*parameters) put_line(out, indent, "%s", parameters);
   int shown = 0;
   for (const gradient_result *g = c->gradients; g < c->gradients + c->gradient_count; g++)
     if (g->verdict == VERDICT_FAIL && !g->caused_by && shown++ < MOST_DETAILED)
       describe_gradient(out, g, indent);
-  if (shown > MOST_DETAILED)
-    g_string_append_printf(out, "%sand %d more, which --json lists\n", indent, shown - MOST_DETAILED);
+  if (shown > MOST_DETAILED) put_line(out, indent, "and %d more, which --json lists", shown - MOST_DETAILED);
   for (int i = 0; i < c->fault_count; i++) describe_fault(out, c, &c->faults[i], indent);
-  for (int i = 0; i < c->note_count; i++) g_string_append_printf(out, "%s%s\n", indent, c->notes[i]);
-  if (c->replay && c->verdict != VERDICT_PASS)
-    g_string_append_printf(out, "%sreplay: %s\n", indent, c->replay);
+  for (int i = 0; i < c->note_count; i++) put_line(out, indent, "%s", c->notes[i]);
+  if (c->replay && c->verdict != VERDICT_PASS) put_line(out, indent, "replay: %s", c->replay);
 }

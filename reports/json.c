@@ -1,32 +1,42 @@
+#include "reports/json.h"
+
 #include "reports/describe.h"
+#include "reports/findings.h"
 #include "reports/writers.h"
 
-#include <cJSON.h>
 #include <math.h>
 
-static cJSON *text_item(const char *text) {
+cJSON *json_text(const char *text) {
   g_autofree char *valid = g_utf8_make_valid(text, -1);
   return cJSON_CreateString(valid);
 }
 
 static void add_text(cJSON *object, const char *key, const char *text) {
-  if (text) cJSON_AddItemToObjectCS(object, key, text_item(text));
+  if (text) cJSON_AddItemToObjectCS(object, key, json_text(text));
 }
 
 /* cJSON's own printing loses the last digits of a double. */
-static void add_number(cJSON *object, const char *key, double x) {
+static cJSON *number_item(double x) {
   char digits[G_ASCII_DTOSTR_BUF_SIZE];
-  cJSON_AddItemToObjectCS(object, key,
-                          isfinite(x) ? cJSON_CreateRaw(g_ascii_dtostr(digits, sizeof digits, x))
-                                      : cJSON_CreateNull());
+  return isfinite(x) ? cJSON_CreateRaw(g_ascii_dtostr(digits, sizeof digits, x)) : cJSON_CreateNull();
+}
+
+static void add_number(cJSON *object, const char *key, double x) {
+  cJSON_AddItemToObjectCS(object, key, number_item(x));
 }
 
 /* JSON has no NaN or infinity, so an element that is one is named in a string. */
+static cJSON *element_item(double x) {
+  return isfinite(x) ? number_item(x) : cJSON_CreateString(isnan(x) ? "nan" : x > 0 ? "inf" : "-inf");
+}
+
 static void add_element(cJSON *object, const char *key, double x) {
-  if (isfinite(x))
-    add_number(object, key, x);
-  else
-    add_text(object, key, isnan(x) ? "nan" : x > 0 ? "inf" : "-inf");
+  cJSON_AddItemToObjectCS(object, key, element_item(x));
+}
+
+static void add_elements(cJSON *object, const char *key, const double *x, int count) {
+  cJSON *array = cJSON_AddArrayToObject(object, key);
+  for (int i = 0; i < count; i++) cJSON_AddItemToArray(array, element_item(x[i]));
 }
 
 static cJSON *append_object(cJSON *array) {
@@ -35,12 +45,34 @@ static cJSON *append_object(cJSON *array) {
   return object;
 }
 
+static void add_grid(cJSON *object, const char *key, const grid *m) {
+  if (m->rows == 0) return;
+  cJSON *fields = cJSON_AddObjectToObject(object, key);
+  add_number(fields, "rows", m->rows);
+  add_number(fields, "columns", m->columns);
+  add_elements(fields, "emitted", m->emitted, m->rows * m->columns);
+  add_elements(fields, "reference", m->reference, m->rows * m->columns);
+}
+
+static void fill_exhibit(cJSON *object, const exhibit *x) {
+  add_number(object, "index", x->index);
+  cJSON_AddRawToObject(object, "shape", dims_text(&x->shape).s);
+  add_number(object, "split", x->split);
+  add_number(object, "block_rows", (double)x->block_rows);
+  add_number(object, "block_columns", (double)x->block_columns);
+  add_grid(object, "map", &x->map);
+  add_grid(object, "jacobian", &x->jacobian);
+  add_elements(object, "steps", x->steps, x->step_count);
+  add_elements(object, "slopes", x->slopes, x->step_count);
+}
+
 static void fill_gradient(cJSON *object, const gradient_result *g) {
   add_text(object, "input", g->input);
   add_number(object, "index", g->index);
   add_text(object, "verdict", verdict_name(g->verdict));
   add_number(object, "error", g->error);
   add_number(object, "elements", (double)g->elements);
+  add_number(object, "depth", g->depth);
   if (g->zero) cJSON_AddTrueToObject(object, "zero");
   add_text(object, "looks_like", g->looks_like);
   add_text(object, "caused_by", g->caused_by);
@@ -75,13 +107,15 @@ static void fill_fault(cJSON *object, const fault *f) {
   fill_line(forward, &f->forward_line);
 }
 
-static cJSON *case_object(const case_result *c) {
+cJSON *json_case(const case_result *c) {
   cJSON *object = cJSON_CreateObject();
   g_autofree char *summary = case_summary(c);
   add_text(object, "name", c->name);
   add_text(object, "suite", c->suite);
   add_text(object, "verdict", verdict_name(c->verdict));
   add_text(object, "message", summary);
+  if (c->finding) add_text(object, "finding", finding_name(c->finding));
+  add_text(object, "remark", c->remark);
   cJSON *params = cJSON_AddObjectToObject(object, "params"),
         *gradients = cJSON_AddArrayToObject(object, "gradients");
   for (int i = 0; i < c->param_count; i++) add_number(params, c->params[i].name, (double)c->params[i].value);
@@ -90,15 +124,17 @@ static cJSON *case_object(const case_result *c) {
   cJSON *others = c->fault_count > 1 ? cJSON_AddArrayToObject(object, "other_faults") : NULL;
   for (int i = 1; i < c->fault_count; i++) fill_fault(append_object(others), &c->faults[i]);
   cJSON *notes = cJSON_AddArrayToObject(object, "notes");
-  for (int i = 0; i < c->note_count; i++) cJSON_AddItemToArray(notes, text_item(c->notes[i]));
+  for (int i = 0; i < c->note_count; i++) cJSON_AddItemToArray(notes, json_text(c->notes[i]));
   add_number(object, "points", c->points);
   add_number(object, "seconds", c->seconds);
   add_text(object, "replay", c->replay);
+  cJSON *exhibits = c->exhibits ? cJSON_AddArrayToObject(object, "exhibits") : NULL;
+  for (guint i = 0; exhibits && i < c->exhibits->len; i++)
+    fill_exhibit(append_object(exhibits), c->exhibits->pdata[i]);
   return object;
 }
 
-/* Printed at once, so that the trees of a long run are never all in memory. */
-static cJSON *printed(cJSON *tree) {
+cJSON *json_printed(cJSON *tree) {
   char *text = cJSON_PrintUnformatted(tree);
   g_autofree char *line = g_strconcat("\n", text, NULL);
   cJSON_free(text);
@@ -106,20 +142,74 @@ static cJSON *printed(cJSON *tree) {
   return cJSON_CreateRaw(line);
 }
 
-char *report_json(const run_result *r) {
-  cJSON *report = cJSON_CreateObject();
-  g_autofree char *seed = g_strdup_printf("%" G_GUINT64_FORMAT, r->seed);
-  add_text(report, "format", "vjpcheck.report.v1");
-  add_text(report, "verdict", verdict_name(run_verdict(r)));
-  add_text(report, "version", VJPCHECK_VERSION);
-  add_text(report, "command", r->command);
-  add_text(report, "seed", seed);
-  add_number(report, "seconds", r->seconds);
-  cJSON *cases = cJSON_AddArrayToObject(report, "cases");
-  for (guint i = 0; i < r->cases->len; i++)
-    cJSON_AddItemToArray(cases, printed(case_object(r->cases->pdata[i])));
-  char *text = cJSON_PrintUnformatted(report), *whole = g_strconcat(text, "\n", NULL);
+char *json_finish(cJSON *tree) {
+  char *text = cJSON_PrintUnformatted(tree), *whole = g_strconcat(text, "\n", NULL);
   cJSON_free(text);
-  cJSON_Delete(report);
+  cJSON_Delete(tree);
   return whole;
+}
+
+static void fill_run(cJSON *object, const stored_run *run) {
+  add_text(object, "version", run->version);
+  add_text(object, "command", run->command);
+  add_text(object, "seed", run->seed);
+  add_number(object, "seconds", run->seconds);
+}
+
+static void add_runs(cJSON *report, const char *key, const GArray *runs) {
+  cJSON *array = cJSON_AddArrayToObject(report, key);
+  for (guint i = 0; i < runs->len; i++) fill_run(append_object(array), &g_array_index(runs, stored_run, i));
+}
+
+static bool is_merged(const run_result *r) { return r->stored && r->stored->len > 1; }
+
+static void add_origin(cJSON *report, const run_result *r) {
+  g_autofree char *seed = g_strdup_printf("%" G_GUINT64_FORMAT, r->seed);
+  stored_run own = {r->command, VJPCHECK_VERSION, r->stored ? NULL : seed, r->seconds};
+  fill_run(report, r->stored && !is_merged(r) ? &g_array_index(r->stored, stored_run, 0) : &own);
+  if (is_merged(r)) add_runs(report, "runs", r->stored);
+  if (r->baseline) add_runs(report, "baseline", r->baseline);
+}
+
+static void fill_suite(cJSON *object, const suite_result *s) {
+  add_text(object, "name", s->name);
+  add_text(object, "command", s->command);
+  for (verdict v = 0; v < VERDICT_COUNT; v++) add_number(object, verdict_name(v), (double)s->cases[v]);
+  add_number(object, "gradients", (double)s->gradients);
+  add_number(object, "elements", (double)s->elements);
+  add_number(object, "worst_error", s->worst_error);
+}
+
+static void fill_finding(cJSON *object, const finding *f) {
+  add_text(object, "finding", finding_name(f->kind));
+  add_text(object, "label", f->label);
+  add_text(object, "remark", f->remark);
+}
+
+cJSON *json_header(const run_result *r) {
+  cJSON *report = cJSON_CreateObject();
+  g_auto(overview) o = run_overview(r);
+  add_text(report, "format", REPORT_FORMAT);
+  add_text(report, "verdict", verdict_name(run_verdict(r)));
+  add_text(report, "outcome", verdict_name(o.outcome));
+  add_origin(report, r);
+  add_text(report, "checked", o.checked);
+  add_text(report, "not_checked", o.unchecked);
+  cJSON *suites = cJSON_AddArrayToObject(report, "suites"),
+        *others = cJSON_AddArrayToObject(report, "other_findings");
+  for (guint i = 0; i < r->suites->len; i++) fill_suite(append_object(suites), run_suite(r, i));
+  for (guint i = 0; i < r->caseless->len; i++)
+    fill_finding(append_object(others), &g_array_index(r->caseless, finding, i));
+  return report;
+}
+
+char *report_json(const run_result *r) {
+  cJSON *report = json_header(r), *cases = cJSON_AddArrayToObject(report, "cases");
+  for (guint i = 0; i < r->cases->len; i++) {
+    const case_result *c = r->cases->pdata[i];
+    cJSON *object = json_case(c);
+    if (is_merged(r)) add_text(object, "command", c->command), add_text(object, "seed", c->seed);
+    cJSON_AddItemToArray(cases, json_printed(object));
+  }
+  return json_finish(report);
 }

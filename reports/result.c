@@ -1,6 +1,10 @@
 #include "reports/result.h"
 
+#include <math.h>
 #include <string.h>
+
+/* Past this many numbers, only a suite's first failure keeps its exhibits: a few megabytes of JSON. */
+enum { MOST_EXHIBITED = 200000 };
 
 const char *verdict_name(verdict v) { return (const char *[]){"pass", "fail", "error", "inconclusive"}[v]; }
 
@@ -18,6 +22,7 @@ case_result *case_new(const char *suite, const char *name) {
 void case_free(case_result *c) {
   if (!c) return;
   g_free(c->notes);
+  if (c->exhibits) g_ptr_array_unref(c->exhibits);
   arena_free(c->memory);
 }
 
@@ -38,6 +43,19 @@ void case_conclude(case_result *c, verdict v, const char *format, ...) {
   va_end(args);
 }
 
+double case_worst_error(const case_result *c) {
+  double worst = 0;
+  for (int i = 0; i < c->gradient_count && !isnan(worst); i++)
+    if (!c->gradients[i].zero && !(c->gradients[i].error <= worst)) worst = c->gradients[i].error;
+  return worst;
+}
+
+const gradient_result *case_gradient(const case_result *c, int index) {
+  for (int i = 0; i < c->gradient_count; i++)
+    if (c->gradients[i].index == index) return &c->gradients[i];
+  return NULL;
+}
+
 static void free_case(void *c) { case_free(c); }
 
 run_result *run_new(const char *command, uint64_t seed, bool keeps_passes) {
@@ -46,7 +64,8 @@ run_result *run_new(const char *command, uint64_t seed, bool keeps_passes) {
                   keeps_passes,
                   g_array_new(FALSE, TRUE, sizeof(suite_result)),
                   g_ptr_array_new_with_free_func(free_case),
-                  0};
+                  .caseless = g_array_new(FALSE, FALSE, sizeof(finding)),
+                  .texts = g_string_chunk_new(1024)};
   return g_memdup2(&r, sizeof r);
 }
 
@@ -54,18 +73,46 @@ void run_free(run_result *r) {
   if (!r) return;
   g_array_free(r->suites, TRUE);
   g_ptr_array_free(r->cases, TRUE);
+  if (r->stored) g_array_unref(r->stored);
+  if (r->baseline) g_array_unref(r->baseline);
+  g_array_unref(r->caseless);
+  g_string_chunk_free(r->texts);
   g_free(r);
 }
 
+bool suite_holds(const suite_result *s, const case_result *c) {
+  return !strcmp(s->name, c->suite) && (!c->command || !strcmp(s->command, c->command));
+}
+
+int64_t suite_size(const suite_result *s) {
+  int64_t size = 0;
+  for (verdict v = 0; v < VERDICT_COUNT; v++) size += s->cases[v];
+  return size;
+}
+
+verdict suite_verdict(const suite_result *s) {
+  verdict worst = VERDICT_PASS;
+  for (verdict v = 0; v < VERDICT_COUNT; v++)
+    if (s->cases[v]) worst = verdict_worse(worst, v);
+  return worst;
+}
+
+static void ration_exhibits(run_result *r, const suite_result *s, case_result *c) {
+  if (r->exhibited > MOST_EXHIBITED && s->cases[VERDICT_FAIL] > 1)
+    g_clear_pointer(&c->exhibits, g_ptr_array_unref);
+  for (guint i = 0; c->exhibits && i < c->exhibits->len; i++)
+    r->exhibited += exhibit_size(c->exhibits->pdata[i]);
+}
+
 void run_add(run_result *r, case_result *c) {
-  if (r->suites->len == 0 ||
-      strcmp(g_array_index(r->suites, suite_result, r->suites->len - 1).name, c->suite) != 0)
-    g_array_append_vals(r->suites, &(suite_result){.name = c->suite}, 1);
+  if (r->suites->len == 0 || !suite_holds(run_suite(r, r->suites->len - 1), c))
+    g_array_append_vals(r->suites, &(suite_result){c->suite, c->command ? c->command : r->command}, 1);
   suite_result *s = &g_array_index(r->suites, suite_result, r->suites->len - 1);
   s->cases[c->verdict]++;
   s->seconds += c->seconds;
+  ration_exhibits(r, s, c);
   for (const gradient_result *g = c->gradients; g < c->gradients + c->gradient_count; g++) {
-    s->elements += g->elements;
+    if (g->verdict == VERDICT_PASS || g->verdict == VERDICT_FAIL) s->gradients++, s->elements += g->elements;
     if (g->verdict == VERDICT_PASS && !g->zero) s->worst_error = MAX(s->worst_error, g->error);
   }
   if (c->verdict != VERDICT_PASS || r->keeps_passes)

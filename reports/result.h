@@ -3,6 +3,7 @@
 
 #include "kernels/tensor/arena.h"
 #include "kernels/tensor/type.h"
+#include "reports/exhibit.h"
 
 /* Each is also the exit code. */
 typedef enum { VERDICT_PASS, VERDICT_FAIL, VERDICT_ERROR, VERDICT_INCONCLUSIVE, VERDICT_COUNT } verdict;
@@ -28,6 +29,7 @@ typedef struct {
   mismatch worst;
   const char *looks_like; /* or NULL */
   const char *caused_by;  /* the input whose fault this one only inherits, or NULL */
+  int depth;              /* its place among the gradients, from 0 for the one nearest the outputs */
 } gradient_result;
 
 typedef struct {
@@ -49,7 +51,32 @@ typedef struct {
   int64_t value;
 } parameter;
 
-/* Everything that a case points to lives in its `memory`, or is static. */
+/* Why something deserves a reviewer's attention, the most pressing first. */
+typedef enum {
+  FINDING_NONE,
+  FINDING_NEWLY_FAILING,
+  FINDING_FAILING, /* there is no baseline to say since when */
+  FINDING_KNOWN_BUT_PASSING,
+  FINDING_STILL_FAILING,
+  FINDING_LOST_DIGITS,
+  FINDING_VANISHED,
+  FINDING_KNOWN_BUT_ABSENT,
+  FINDING_KNOWN,
+  FINDING_FIXED,
+  FINDING_ADDED,
+  FINDING_KINDS
+} finding_kind;
+
+/* One invocation whose stored report was read. The seed is in decimal. */
+typedef struct {
+  const char *command, *version, *seed;
+  double seconds;
+} stored_run;
+
+/* The suite of cases that are named by their file, and need no other name before theirs. */
+#define FILE_SUITE "graphs"
+
+/* Everything that a case points to lives in its `memory`, or is static, except its two growing lists. */
 typedef struct {
   arena *memory;
   const char *suite, *name;
@@ -66,6 +93,13 @@ typedef struct {
   int note_count;
   int points;
   double seconds;
+  GPtrArray *exhibits; /* of exhibit, or NULL */
+
+  /* Only for a case that was read from a report: */
+  const char *command, *seed;
+  bool has_namesake; /* from another seed */
+  finding_kind finding;
+  const char *remark; /* on the finding, or NULL */
 } case_result;
 
 case_result *case_new(const char *suite, const char *name);
@@ -74,10 +108,20 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(case_result, case_free)
 void case_note(case_result *c, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Sets the message, and the verdict if it is worse. */
 void case_conclude(case_result *c, verdict v, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* Over its gradients that are not zero. NaN if that of any is. */
+double case_worst_error(const case_result *c);
+/* The gradient of the argument at this position, or NULL. */
+const gradient_result *case_gradient(const case_result *c, int index);
 
 typedef struct {
-  const char *name;
-  int64_t cases[VERDICT_COUNT], elements;
+  finding_kind kind;
+  const char *label, *remark; /* the label only if there is no case; the remark may be NULL */
+  const case_result *c;
+} finding;
+
+typedef struct {
+  const char *name, *command;
+  int64_t cases[VERDICT_COUNT], gradients, elements;
   double worst_error, seconds; /* the error is over passing gradients that are not zero */
 } suite_result;
 
@@ -88,6 +132,13 @@ typedef struct {
   GArray *suites;    /* of suite_result */
   GPtrArray *cases;  /* a suite's cases are consecutive */
   double seconds;
+  int64_t exhibited; /* how many numbers the cases' exhibits hold */
+
+  /* Only for stored runs, merged and reviewed: */
+  GArray *stored, *baseline; /* of stored_run, or NULL */
+  GArray *caseless;          /* of finding: those that are not about one of `cases` */
+  GStringChunk *texts;       /* of those findings */
+  bool strict;
 } run_result;
 
 run_result *run_new(const char *command, uint64_t seed, bool keeps_passes);
@@ -95,6 +146,12 @@ void run_free(run_result *r);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(run_result, run_free)
 /* Takes the case. Its suite's name must outlive the run. */
 void run_add(run_result *r, case_result *c);
+static inline const suite_result *run_suite(const run_result *r, guint i) {
+  return &g_array_index(r->suites, suite_result, i);
+}
+bool suite_holds(const suite_result *s, const case_result *c);
+int64_t suite_size(const suite_result *s);
+verdict suite_verdict(const suite_result *s);
 int64_t run_count(const run_result *r, verdict v);
 /* A run that checked nothing is an error. */
 verdict run_verdict(const run_result *r);

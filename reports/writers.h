@@ -7,3 +7,5 @@
 char *report_terminal(const run_result *r, bool by_suite, bool colour);
 char *report_json(const run_result *r);
 char *report_junit(const run_result *r);
+char *report_html(const run_result *r);
+char *report_markdown(const run_result *r);

@@ -1,9 +1,11 @@
 #include "harness/cli/commands.h"
 
+#include "harness/check/gather.h"
 #include "kernels/eval/budget.h"
 #include "kernels/tensor/error.h"
 #include "kernels/tensor/parallel.h"
 #include "reports/describe.h"
+#include "reports/findings.h"
 #include "reports/progress.h"
 #include "reports/writers.h"
 
@@ -11,6 +13,7 @@
 #include <math.h>
 #include <omp.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -20,6 +23,7 @@ enum { DEFAULT_SEED = 1, MOST_JOBS = 1024 };
 
 void shared_options_clear(shared_options *o) {
   g_free(o->seed_text), g_free(o->memory_text), g_free(o->oracle_text), g_free(o->json), g_free(o->junit);
+  g_free(o->html), g_free(o->markdown);
 }
 
 static bool parse_memory(const char *text, GError **error) {
@@ -48,7 +52,19 @@ static bool apply(shared_options *o, GError **error) {
     return refuse(error, "--jobs takes a number from 1 to %d, or 0 for one per core", MOST_JOBS);
   parallel_set_jobs(o->jobs);
   plan_set_progress(progress_advance);
+  gather_enable(o->json || o->html);
   return !o->memory_text || parse_memory(o->memory_text, error);
+}
+
+static bool have_own_files(const GOptionEntry *reports, GError **error) {
+  for (const GOptionEntry *a = reports; a->long_name; a++) {
+    const char *path = *(char **)a->arg_data;
+    if (path && !*path) return refuse(error, "--%s needs the name of a file", a->long_name);
+    for (const GOptionEntry *b = reports; path && b < a; b++)
+      if (!g_strcmp0(path, *(char **)b->arg_data) && strcmp(path, "/dev/null") != 0)
+        return refuse(error, "--%s and --%s cannot both be written to %s", b->long_name, a->long_name, path);
+  }
+  return true;
 }
 
 bool parse_options(char ***args, const command_help *help, shared_options *o, GError **error) {
@@ -56,8 +72,12 @@ bool parse_options(char ***args, const command_help *help, shared_options *o, GE
       {"seed", 0, 0, G_OPTION_ARG_FILENAME, &o->seed_text, "Seed for shapes and points (default 1)", "N"},
       {"oracle", 0, 0, G_OPTION_ARG_FILENAME, &o->oracle_text,
        "Difference every element, or along directions (default: by size)", "jacobian|probe"},
+      G_OPTION_ENTRY_NULL};
+  const GOptionEntry for_reports[] = {
       {"json", 0, 0, G_OPTION_ARG_FILENAME, &o->json, "Write a JSON report", "FILE"},
       {"junit", 0, 0, G_OPTION_ARG_FILENAME, &o->junit, "Write a JUnit XML report", "FILE"},
+      {"html", 0, 0, G_OPTION_ARG_FILENAME, &o->html, "Write a self-contained HTML report", "FILE"},
+      {"markdown", 0, 0, G_OPTION_ARG_FILENAME, &o->markdown, "Write a short Markdown report", "FILE"},
       G_OPTION_ENTRY_NULL};
   const GOptionEntry for_all[] = {
       {"jobs", 'j', 0, G_OPTION_ARG_INT, &o->jobs, "Threads to use (default: one per core)", "N"},
@@ -71,8 +91,11 @@ bool parse_options(char ***args, const command_help *help, shared_options *o, GE
   g_option_context_set_description(context, example);
   g_option_context_add_main_entries(context, help->entries, NULL);
   if (help->gives_verdicts) g_option_context_add_main_entries(context, for_verdicts, NULL);
-  g_option_context_add_main_entries(context, for_all, NULL);
-  return g_option_context_parse_strv(context, args, error) && apply(o, error);
+  if (help->gives_verdicts || help->only_reports)
+    g_option_context_add_main_entries(context, for_reports, NULL);
+  if (!help->only_reports) g_option_context_add_main_entries(context, for_all, NULL);
+  return g_option_context_parse_strv(context, args, error) && have_own_files(for_reports, error) &&
+         apply(o, error);
 }
 
 int complain(const GError *error) {
@@ -97,7 +120,12 @@ bool write_text(const char *path, const char *text, GError **error) {
   }
   g_autofree char *folder = g_path_get_dirname(path);
   g_mkdir_with_parents(folder, 0777);
-  return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, error);
+  /* So would replacing a link, such as /dev/stdout when that is a file: what it points to is replaced. */
+  g_autofree char *target = realpath(path, NULL);
+  if (!g_file_set_contents_full(target ? target : path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666,
+                                error))
+    return g_prefix_error(error, "%s cannot be written: ", path), false;
+  return true;
 }
 
 /* Takes the text. A report that cannot be written makes an error of any run that has not failed. */
@@ -108,16 +136,28 @@ static verdict deliver(const char *path, char *text) {
   return written ? VERDICT_PASS : (verdict)complain(error);
 }
 
+bool lists_passes(const shared_options *o) { return o->json || o->junit || o->html; }
+
 int finish_run(run_result *r, const shared_options *o, bool by_suite) {
+  const struct {
+    const char *path;
+    char *(*write)(const run_result *r);
+  } reports[] = {{o->json, report_json},
+                 {o->junit, report_junit},
+                 {o->html, report_html},
+                 {o->markdown, report_markdown}};
+  verdict outcome = run_outcome(r);
+  bool printed = false;
+  if (!r->stored) r->seconds = omp_get_wtime() - o->started;
+  for (size_t i = 0; i < G_N_ELEMENTS(reports); i++) {
+    if (reports[i].path) outcome = verdict_worse(outcome, deliver(reports[i].path, reports[i].write(r)));
+    printed |= !g_strcmp0(reports[i].path, "-");
+  }
+  if (printed) return (int)outcome;
   const char *no_colour = g_getenv("NO_COLOR");
-  verdict outcome = run_verdict(r);
-  r->seconds = omp_get_wtime() - o->started;
-  if (o->json) outcome = verdict_worse(outcome, deliver(o->json, report_json(r)));
-  if (o->junit) outcome = verdict_worse(outcome, deliver(o->junit, report_junit(r)));
-  if (g_strcmp0(o->json, "-") == 0 || g_strcmp0(o->junit, "-") == 0) return (int)outcome;
-  return (int)verdict_worse(
-      outcome,
-      deliver("-", report_terminal(r, by_suite, isatty(STDOUT_FILENO) && !(no_colour && *no_colour))));
+  bool colour =
+      isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+  return (int)verdict_worse(outcome, deliver("-", report_terminal(r, by_suite, colour)));
 }
 
 void append_word(GString *command, const char *word) {

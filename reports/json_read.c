@@ -1,0 +1,302 @@
+/* Reads back what json.c writes. Only a case's name and verdict are required, and unknown fields are passed
+ * over, so that reports stay readable as fields are added. Findings are not read: each review makes its own.
+ */
+#include "kernels/tensor/error.h"
+#include "reports/json.h"
+#include "reports/review.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Bounds every count, so that sums of them cannot overflow. */
+static const double LARGEST_COUNT = MAX_ELEMENTS;
+
+/* The first complaint is kept, and reading goes on with stand-ins, so that callers need not check each field.
+ */
+typedef struct {
+  arena *memory; /* of the case being read */
+  GError *error;
+} reader;
+
+static void complain_of(reader *r, const char *key, const char *wanted) {
+  if (!r->error) refuse(&r->error, "\"%s\" must be %s", key, wanted);
+}
+
+typedef cJSON_bool type_test(const cJSON *);
+
+/* NULL if it is absent or null. */
+static const cJSON *field(reader *r, const cJSON *object, const char *key, type_test *is,
+                          const char *wanted) {
+  const cJSON *item = cJSON_GetObjectItemCaseSensitive(object, key);
+  if (is(item)) return item;
+  if (item && !cJSON_IsNull(item)) complain_of(r, key, wanted);
+  return NULL;
+}
+
+static const cJSON *object_field(reader *r, const cJSON *object, const char *key) {
+  return field(r, object, key, cJSON_IsObject, "an object");
+}
+
+static const cJSON *list_field(reader *r, const cJSON *object, const char *key, type_test *is_item,
+                               const char *wanted) {
+  const cJSON *list = field(r, object, key, cJSON_IsArray, wanted), *item = NULL;
+  cJSON_ArrayForEach (item, list) {
+    if (is_item(item)) continue;
+    complain_of(r, key, wanted);
+    return NULL;
+  }
+  return list;
+}
+
+static const cJSON *objects_field(reader *r, const cJSON *object, const char *key) {
+  return list_field(r, object, key, cJSON_IsObject, "a list of objects");
+}
+
+/* It lives as long as the tree. */
+static const char *borrowed_text(reader *r, const cJSON *object, const char *key, const char *otherwise) {
+  const cJSON *item = field(r, object, key, cJSON_IsString, "a string");
+  return item ? item->valuestring : otherwise;
+}
+
+static const char *kept(reader *r, const char *text) {
+  return text ? arena_text(r->memory, text, strlen(text)) : NULL;
+}
+
+static const char *text_field(reader *r, const cJSON *object, const char *key, const char *otherwise) {
+  return kept(r, borrowed_text(r, object, key, otherwise));
+}
+
+static const char *interned_field(reader *r, const cJSON *object, const char *key, const char *otherwise) {
+  return g_intern_string(borrowed_text(r, object, key, otherwise));
+}
+
+static double size_field(reader *r, const cJSON *object, const char *key, double otherwise) {
+  const cJSON *item = field(r, object, key, cJSON_IsNumber, "a number");
+  if (item && !(item->valuedouble >= 0 && isfinite(item->valuedouble)))
+    complain_of(r, key, "finite and not negative");
+  return item ? item->valuedouble : otherwise;
+}
+
+static double seconds_field(reader *r, const cJSON *object) {
+  double seconds = size_field(r, object, "seconds", 0);
+  return MIN(seconds, LARGEST_COUNT);
+}
+
+static int64_t whole_number(reader *r, const char *key, double x, double least, double most) {
+  if (x >= least && x <= most && x == floor(x)) return (int64_t)x;
+  if (!r->error) refuse(&r->error, "\"%s\" must be a whole number from %.0f to %.0f", key, least, most);
+  return (int64_t)least;
+}
+
+static int64_t count_field(reader *r, const cJSON *object, const char *key, double most) {
+  return whole_number(r, key, size_field(r, object, key, 0), 0, most);
+}
+
+static int int_field(reader *r, const cJSON *object, const char *key) {
+  return (int)count_field(r, object, key, G_MAXINT);
+}
+
+static verdict verdict_field(reader *r, const cJSON *object) {
+  const char *name = borrowed_text(r, object, "verdict", "");
+  for (verdict v = 0; v < VERDICT_COUNT; v++)
+    if (!strcmp(name, verdict_name(v))) return v;
+  complain_of(r, "verdict", "pass, fail, error or inconclusive");
+  return VERDICT_ERROR;
+}
+
+static cJSON_bool is_element(const cJSON *item) {
+  return cJSON_IsNumber(item) ||
+         (cJSON_IsString(item) &&
+          g_strv_contains((const char *[]){"nan", "inf", "-inf", NULL}, item->valuestring));
+}
+
+static double element_of(const cJSON *item) {
+  return !item ? NAN : cJSON_IsString(item) ? g_ascii_strtod(item->valuestring, NULL) : item->valuedouble;
+}
+
+static double element_field(reader *r, const cJSON *object, const char *key) {
+  return element_of(field(r, object, key, is_element, "a number"));
+}
+
+static void read_elements(reader *r, const cJSON *object, const char *key, double *to, int count) {
+  const cJSON *list = list_field(r, object, key, is_element, "a list of numbers"), *item = NULL;
+  if (cJSON_GetArraySize(list) != count)
+    complain_of(r, key, "as long as the fields beside it say");
+  else
+    cJSON_ArrayForEach (item, list) *to++ = element_of(item);
+}
+
+static dims dims_field(reader *r, const cJSON *object, const char *key) {
+  const cJSON *list = list_field(r, object, key, cJSON_IsNumber, "a list of numbers"), *item = NULL;
+  dims d = NO_DIMS;
+  cJSON_ArrayForEach (item, list) dims_push(&d, whole_number(r, key, item->valuedouble, 0, LARGEST_COUNT));
+  if (d.n <= MAX_RANK) return d;
+  complain_of(r, key, "no longer than a tensor's rank can be");
+  return NO_DIMS;
+}
+
+static grid grid_field(reader *r, const cJSON *object, const char *key) {
+  const cJSON *fields = object_field(r, object, key);
+  int rows = (int)count_field(r, fields, "rows", MOST_GRID_CELLS);
+  int most_columns = MOST_GRID_CELLS / MAX(rows, 1);
+  grid m = grid_new(rows, (int)count_field(r, fields, "columns", most_columns));
+  read_elements(r, fields, "emitted", m.emitted, m.rows * m.columns);
+  read_elements(r, fields, "reference", m.reference, m.rows * m.columns);
+  return m;
+}
+
+static void read_exhibit(reader *r, const cJSON *object, exhibit *x) {
+  x->index = int_field(r, object, "index");
+  x->shape = dims_field(r, object, "shape");
+  x->split = (int)count_field(r, object, "split", (double)x->shape.n);
+  x->block_rows = count_field(r, object, "block_rows", LARGEST_COUNT);
+  x->block_columns = count_field(r, object, "block_columns", LARGEST_COUNT);
+  x->map = grid_field(r, object, "map");
+  x->jacobian = grid_field(r, object, "jacobian");
+  int listed = cJSON_GetArraySize(cJSON_GetObjectItemCaseSensitive(object, "steps"));
+  x->step_count = MIN(listed, MOST_STEPS);
+  read_elements(r, object, "steps", x->steps, x->step_count);
+  read_elements(r, object, "slopes", x->slopes, x->step_count);
+}
+
+static gradient_result read_gradient(reader *r, const cJSON *object) {
+  const cJSON *worst = object_field(r, object, "mismatch");
+  return (gradient_result){.input = text_field(r, object, "input", "?"),
+                           .index = int_field(r, object, "index"),
+                           .verdict = verdict_field(r, object),
+                           .elements = count_field(r, object, "elements", LARGEST_COUNT),
+                           .error = size_field(r, object, "error", NAN),
+                           .zero = cJSON_IsTrue(field(r, object, "zero", cJSON_IsBool, "true or false")),
+                           .worst = {dims_field(r, worst, "element"), element_field(r, worst, "emitted"),
+                                     element_field(r, worst, "reference"),
+                                     size_field(r, worst, "tolerance", NAN),
+                                     count_field(r, worst, "count", LARGEST_COUNT)},
+                           .looks_like = text_field(r, object, "looks_like", NULL),
+                           .caused_by = text_field(r, object, "caused_by", NULL),
+                           .depth = int_field(r, object, "depth")};
+}
+
+static source_line read_line(reader *r, const cJSON *object) {
+  return (source_line){int_field(r, object, "line"), text_field(r, object, "text", ""),
+                       text_field(r, object, "origin", NULL)};
+}
+
+static fault read_fault(reader *r, const cJSON *object) {
+  const cJSON *numbers = list_field(r, object, "lines", cJSON_IsNumber, "a list of numbers"), *number = NULL;
+  const cJSON *excerpt = objects_field(r, object, "excerpt"), *quoted = excerpt ? excerpt->child : NULL;
+  const cJSON *forward = object_field(r, object, "forward");
+  fault f = {text_field(r, object, "input", "?"),
+             text_field(r, object, "file", "?"),
+             arena_array(r->memory, source_line, cJSON_GetArraySize(numbers)),
+             0,
+             text_field(r, forward, "op", NULL),
+             text_field(r, forward, "file", "?"),
+             read_line(r, forward)};
+  cJSON_ArrayForEach (number, numbers) {
+    f.lines[f.line_count] = read_line(r, quoted);
+    f.lines[f.line_count++].number = (int)whole_number(r, "lines", number->valuedouble, 0, G_MAXINT);
+    quoted = quoted ? quoted->next : NULL;
+  }
+  return f;
+}
+
+static parameter read_parameter(reader *r, const cJSON *item) {
+  if (!cJSON_IsNumber(item)) complain_of(r, item->string, "a number");
+  return (parameter){kept(r, item->string),
+                     whole_number(r, item->string, item->valuedouble, -0x1p62, 0x1p62)};
+}
+
+static void read_lists(reader *r, const cJSON *object, case_result *c) {
+  const cJSON *params = object_field(r, object, "params"), *gradients = objects_field(r, object, "gradients");
+  const cJSON *first_fault = object_field(r, object, "fault"),
+              *others = objects_field(r, object, "other_faults");
+  const cJSON *notes = list_field(r, object, "notes", cJSON_IsString, "a list of strings");
+  const cJSON *exhibits = objects_field(r, object, "exhibits"), *item = NULL;
+  c->params = arena_array(c->memory, parameter, cJSON_GetArraySize(params));
+  c->gradients = arena_array(c->memory, gradient_result, cJSON_GetArraySize(gradients));
+  c->faults = arena_array(c->memory, fault, (first_fault != NULL) + cJSON_GetArraySize(others));
+  cJSON_ArrayForEach (item, params) c->params[c->param_count++] = read_parameter(r, item);
+  cJSON_ArrayForEach (item, gradients) c->gradients[c->gradient_count++] = read_gradient(r, item);
+  if (first_fault) c->faults[c->fault_count++] = read_fault(r, first_fault);
+  cJSON_ArrayForEach (item, others) c->faults[c->fault_count++] = read_fault(r, item);
+  cJSON_ArrayForEach (item, notes) case_note(c, "%s", item->valuestring);
+  cJSON_ArrayForEach (item, exhibits) read_exhibit(r, item, exhibit_add(&c->exhibits));
+}
+
+static case_result *read_case(reader *r, const cJSON *object, const stored_run *run) {
+  const char *name = borrowed_text(r, object, "name", NULL);
+  if (!name) complain_of(r, "name", "a string");
+  case_result *c = case_new(interned_field(r, object, "suite", FILE_SUITE), name ? name : "");
+  r->memory = c->memory;
+  c->command = interned_field(r, object, "command", run->command);
+  c->seed = interned_field(r, object, "seed", run->seed);
+  c->verdict = verdict_field(r, object);
+  c->replay = text_field(r, object, "replay", NULL);
+  c->points = int_field(r, object, "points");
+  c->seconds = seconds_field(r, object);
+  read_lists(r, object, c);
+  bool has_wrong = false;
+  for (int i = 0; i < c->gradient_count; i++) has_wrong |= c->gradients[i].verdict == VERDICT_FAIL;
+  if (has_wrong && c->verdict == VERDICT_PASS && !r->error)
+    refuse(&r->error, "it passes, yet one of its gradients fails");
+  c->message = text_field(r, object, "message",
+                          has_wrong || c->verdict == VERDICT_PASS ? NULL : "no reason was stored");
+  return c;
+}
+
+static stored_run read_run(reader *r, const cJSON *object) {
+  return (stored_run){interned_field(r, object, "command", "check"),
+                      interned_field(r, object, "version", "unknown"),
+                      interned_field(r, object, "seed", "unknown"), seconds_field(r, object)};
+}
+
+static bool check_format(const cJSON *report, GError **error) {
+  const char *format = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(report, "format"));
+  if (!format) return refuse(error, "this is not a vjpcheck report: it has no \"format\"");
+  if (!strcmp(format, REPORT_FORMAT)) return true;
+  if (!g_str_has_prefix(format, REPORT_FORMAT_STEM))
+    return refuse(error, "this is not a vjpcheck report: its format is %s", format);
+  return refuse(error,
+                "its format is %s, and vjpcheck " VJPCHECK_VERSION " reads " REPORT_FORMAT
+                ": a newer vjpcheck is needed",
+                format);
+}
+
+static void read_report(reader *r, const cJSON *report, stored_reports *s) {
+  const cJSON *runs = objects_field(r, report, "runs"), *cases = objects_field(r, report, "cases"),
+              *item = NULL;
+  stored_run whole = read_run(r, report);
+  verdict stated = verdict_field(r, report), found = VERDICT_PASS;
+  if (cJSON_GetArraySize(runs) == 0) g_array_append_val(s->runs, whole);
+  cJSON_ArrayForEach (item, runs) {
+    stored_run part = read_run(r, item);
+    g_array_append_val(s->runs, part);
+  }
+  if (r->error) return;
+  int count = 0;
+  cJSON_ArrayForEach (item, cases) {
+    case_result *c = read_case(r, item, &whole);
+    g_ptr_array_add(s->cases, c);
+    found = verdict_worse(found, c->verdict), count++;
+    g_prefix_error(&r->error, "case %d: ", count);
+    if (r->error) return;
+  }
+  /* Either would vanish in a merge, and leave a green report. */
+  if (count == 0)
+    refuse(&r->error, "it has no cases: that run checked nothing");
+  else if (verdict_worse(stated, found) != found)
+    refuse(&r->error, "its verdict is %s, but none of its cases has that verdict", verdict_name(stated));
+}
+
+bool stored_reports_read(stored_reports *s, const char *path, const char *text, size_t size, GError **error) {
+  const char *end = text;
+  cJSON *report = strlen(text) == size ? cJSON_ParseWithLengthOpts(text, size + 1, &end, true) : NULL;
+  reader r = {0};
+  if (!report)
+    refuse(&r.error, "this is not JSON, or it is cut short: reading stopped at byte %td", end - text);
+  else if (check_format(report, &r.error))
+    read_report(&r, report, s);
+  cJSON_Delete(report);
+  if (r.error) g_propagate_prefixed_error(error, r.error, "%s: ", path);
+  return !r.error;
+}

@@ -1,0 +1,91 @@
+#include "reports/review.h"
+
+#include <math.h>
+
+stored_reports stored_reports_new(void) {
+  return (stored_reports){g_array_new(FALSE, FALSE, sizeof(stored_run)), g_ptr_array_new()};
+}
+
+void stored_reports_clear(stored_reports *s) {
+  for (guint i = 0; i < s->cases->len; i++) case_free(s->cases->pdata[i]);
+  g_ptr_array_unref(s->cases);
+  g_array_unref(s->runs);
+}
+
+/* The addresses stand for the interned texts, so that no name can pose as another's fields. */
+char *case_key(const case_result *c, bool with_seed) {
+  return g_strdup_printf("%p %p %p %s", (const void *)c->command, (const void *)c->suite,
+                         with_seed ? (const void *)c->seed : NULL, c->name);
+}
+
+bool case_is_worse(const case_result *a, const case_result *b) {
+  if (a->verdict != b->verdict) return verdict_worse(a->verdict, b->verdict) == a->verdict;
+  return !isnan(case_worst_error(b)) && !(case_worst_error(a) <= case_worst_error(b));
+}
+
+static GHashTable *table_by_key(void) { return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL); }
+
+/* Leaves NULL in the place of each repeat. */
+static void drop_repeats(GPtrArray *cases) {
+  g_autoptr(GHashTable) places = table_by_key();
+  for (guint i = 0; i < cases->len; i++) {
+    char *key = case_key(cases->pdata[i], true);
+    void **first = g_hash_table_lookup(places, key);
+    g_hash_table_insert(places, key, first ? first : &cases->pdata[i]);
+    if (!first) continue;
+    case_result *repeat = g_steal_pointer(&cases->pdata[i]);
+    bool replaces = case_is_worse(repeat, *first);
+    case_free(replaces ? *first : repeat);
+    if (replaces) *first = repeat;
+  }
+}
+
+static void mark_namesakes(const GPtrArray *cases) {
+  g_autoptr(GHashTable) latest = table_by_key();
+  for (guint i = 0; i < cases->len; i++) {
+    case_result *c = cases->pdata[i];
+    if (!c) continue;
+    char *key = case_key(c, false);
+    case_result *other = g_hash_table_lookup(latest, key);
+    if (other) other->has_namesake = c->has_namesake = true;
+    g_hash_table_insert(latest, key, c);
+  }
+}
+
+static void free_list(void *list) { g_ptr_array_unref(list); }
+
+/* Lists of cases, by suite in the order of their first appearance. */
+static GPtrArray *group_by_suite(const GPtrArray *cases) {
+  GPtrArray *groups = g_ptr_array_new_with_free_func(free_list);
+  g_autoptr(GHashTable) by_suite = table_by_key();
+  for (guint i = 0; i < cases->len; i++) {
+    case_result *c = cases->pdata[i];
+    if (!c) continue;
+    char *key = case_key(&(case_result){.suite = c->suite, .name = "", .command = c->command}, false);
+    GPtrArray *group = g_hash_table_lookup(by_suite, key);
+    if (!group) g_ptr_array_add(groups, group = g_ptr_array_new());
+    g_hash_table_insert(by_suite, key, group);
+    g_ptr_array_add(group, c);
+  }
+  return groups;
+}
+
+run_result *stored_reports_merge(stored_reports *s) {
+  run_result *r = run_new("report", 0, true);
+  r->stored = g_array_ref(s->runs);
+  for (guint i = 0; i < s->runs->len; i++) r->seconds += g_array_index(s->runs, stored_run, i).seconds;
+  drop_repeats(s->cases);
+  mark_namesakes(s->cases);
+  g_autoptr(GPtrArray) groups = group_by_suite(s->cases);
+  g_ptr_array_set_size(s->cases, 0);
+  for (guint i = 0; i < groups->len; i++) {
+    const GPtrArray *group = groups->pdata[i];
+    for (guint k = 0; k < group->len; k++) run_add(r, group->pdata[k]);
+  }
+  return r;
+}
+
+void review_add_finding(run_result *r, finding_kind kind, const char *label, const char *remark) {
+  finding f = {kind, g_string_chunk_insert(r->texts, label), g_string_chunk_insert_const(r->texts, remark)};
+  g_array_append_val(r->caseless, f);
+}
