@@ -184,11 +184,16 @@ static estimate differentiate(numeric *n, double step, const prediction *expecte
   return e;
 }
 
+double numeric_difference(numeric *n, const heading *h, double step) {
+  n->heading = h;
+  double up = change_at(n, step), down = change_at(n, -step);
+  return (up - down) / (2 * step);
+}
+
 estimate numeric_confirm(numeric *n, const heading *h, const prediction *expected, bool screen) {
   n->heading = h;
   if (screen) {
-    double up = change_at(n, SCREEN_STEP), down = change_at(n, -SCREEN_STEP);
-    estimate e = {SLOPE_CONFIRMED, (up - down) / (2 * SCREEN_STEP), SCREEN_AGREEMENT * expected->size};
+    estimate e = {SLOPE_CONFIRMED, numeric_difference(n, h, SCREEN_STEP), SCREEN_AGREEMENT * expected->size};
     if (covers(&e, expected)) return e;
   }
   estimate best = {SLOPE_UNRESOLVED, NAN, INFINITY};

@@ -44,6 +44,9 @@ typedef struct {
   double value, radius;
 } estimate;
 
+/* One plain central difference, with no error bar. */
+double numeric_difference(numeric *n, const heading *h, double step);
+
 /* If `screen`, two evaluations come first, and settle the question when they agree to seven digits. */
 estimate numeric_confirm(numeric *n, const heading *h, const prediction *expected, bool screen);
 

@@ -2,6 +2,7 @@
 
 #include "harness/check/coverage.h"
 #include "harness/check/domain.h"
+#include "harness/check/gather.h"
 #include "harness/check/pattern.h"
 #include "kernels/tensor/mix.h"
 
@@ -98,6 +99,7 @@ static bool record_claim(examiner *x, const claim *c, const comparison *found, c
     g->verdict = VERDICT_FAIL, g->worst = found->worst, g->error = found->error;
     g->looks_like = misdirected ? read->misdirected
                                 : describe_pattern(x->result->memory, found, shape_of(x->p->g, c->input));
+    gather_exhibit(x->result, x->p, c, found, x->at, judge_oracle(x->judge));
   } else if (g->verdict != VERDICT_FAIL && found->resolved) {
     g->error = MAX(g->error, found->error);
   }
@@ -214,7 +216,7 @@ void examine(const examination *e, case_result *result) {
                 .evidence = arena_array(p->g->memory, evidence, p->claim_count)};
   for (int i = 0; i < p->claim_count; i++)
     result->gradients[i] = (gradient_result){keep(&x, p->claims[i].name), p->claims[i].index,
-                                             .elements = count_of(p->g, p->claims[i].input)};
+                                             .elements = count_of(p->g, p->claims[i].input), .depth = i};
   qsort(result->gradients, (size_t)p->claim_count, sizeof(gradient_result), by_argument);
 
   int wanted = generated || is_costly(p) ? 1 : (int)CLAMP(WORK_FOR_POINTS / p->work, 1, MOST_POINTS);

@@ -76,6 +76,8 @@ void judge_free(judge *j) {
 
 const frozen *judge_decisions(const judge *j) { return numeric_decisions(j->oracle); }
 
+numeric *judge_oracle(const judge *j) { return j->oracle; }
+
 static const ruling *rule(judge *j, point_outcome outcome, const char *why) {
   j->ruling.outcome = outcome, j->ruling.why = why;
   return &j->ruling;

@@ -50,3 +50,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(judge, judge_free)
  * directions. */
 const ruling *judge_point(judge *j, point at, uint64_t seed, bool thorough, GError **error);
 const frozen *judge_decisions(const judge *j);
+/* It stands at the last point that agreed or differed. */
+numeric *judge_oracle(const judge *j);

@@ -8,6 +8,7 @@ sources += files(
   'examine.c',
   'execute.c',
   'forms.c',
+  'gather.c',
   'inputs.c',
   'judge.c',
   'locate.c',
