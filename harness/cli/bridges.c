@@ -128,7 +128,7 @@ static int run_bridges(const options *o, char **names) {
   if (!choose_bridges(o, names, chosen, &error)) return complain(error);
   if (o->list) return list_bridges(chosen, &error) ? 0 : complain(error);
   if (o->print) return print_case(&g_array_index(chosen, batch, 0), &error) ? 0 : complain(error);
-  g_autoptr(run_result) r = run_new("bridges", o->shared.seed, o->shared.json || o->shared.junit);
+  g_autoptr(run_result) r = run_new("bridges", o->shared.seed, lists_passes(&o->shared));
   progress_start("bridges", (double)o->cases * chosen->len);
   for (guint i = 0; i < chosen->len; i++) check_bridge(&g_array_index(chosen, batch, i), r);
   progress_finish();

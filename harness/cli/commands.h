@@ -8,10 +8,11 @@ int command_bridges(char ***args);
 int command_check(char ***args);
 int command_run(char ***args);
 int command_emit(char ***args);
+int command_report(char ***args);
 
 /* The options that commands share. */
 typedef struct {
-  char *seed_text, *memory_text, *oracle_text, *json, *junit;
+  char *seed_text, *memory_text, *oracle_text, *json, *junit, *html, *markdown;
   int jobs;
   /* Parsed: */
   uint64_t seed;
@@ -26,6 +27,7 @@ typedef struct {
   const char *usage, *summary, *example;
   const GOptionEntry *entries;
   bool gives_verdicts;
+  bool only_reports; /* it writes reports, and evaluates nothing */
 } command_help;
 
 /* Leaves the command's name and its operands in `args`, and applies --jobs and --memory. */
@@ -38,6 +40,8 @@ bool print_text(const char *text, GError **error);
 /* A file, whole or not at all; "-" is standard output. */
 bool write_text(const char *path, const char *text, GError **error);
 
+/* Whether a report was asked for that has an entry for each passing case. */
+bool lists_passes(const shared_options *o);
 /* Writes the reports, and returns the exit code. */
 int finish_run(run_result *r, const shared_options *o, bool by_suite);
 

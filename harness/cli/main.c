@@ -14,6 +14,7 @@ static const struct {
     {"bridges", "check the built-in lowerings on generated cases", command_bridges},
     {"emit", "write a right backward for a forward", command_emit},
     {"run", "evaluate a graph on .npy inputs", command_run},
+    {"report", "merge JSON reports, and compare them with a baseline", command_report},
 };
 
 static char *usage(void) {
