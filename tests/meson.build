@@ -1,7 +1,11 @@
 test_sources = files(
   'random_graph.c',
   'support.c',
+  'test_bridges.c',
   'test_compose.c',
+  'test_derivatives.c',
+  'test_evaluator.c',
+  'test_numeric.c',
 )
 
 unit = executable('unit', test_sources,
