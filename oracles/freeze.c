@@ -30,13 +30,6 @@ value tape_mask(const graph *base, value entry) {
   return n->op == OP_PACK_BITS ? n->in.at[0] : n->type.element == I1 ? entry : NO_VALUE;
 }
 
-/* The extreme, of those elements that were extreme at the base point. */
-static value among_winners(graph *g, opcode combine, value won, value x) {
-  cell identity = {0};
-  combiner_identity(combine, element_of(g, x), &identity);
-  return op_select(g, won, x, op_constant(g, *type_of(g, x), &identity, 1));
-}
-
 /* Each place of a scatter by maximum or minimum takes the update that won it, or keeps its own value. */
 static value replay_extreme_scatter(freezer *f, const node *n, const value *in) {
   graph *b = f->base;
@@ -51,14 +44,14 @@ static value replay_extreme_scatter(freezer *f, const node *n, const value *in) 
                    in[0]);
 }
 
-/* Ties among the winners move together at a smooth point, so their extreme is as good as any one of them. */
+/* The mean of the winners: any that tie move together, or the point is not smooth. */
 static value replay_extreme_reduce(freezer *f, const node *n, value x) {
   const reduce_attr *how = n->attr;
   value original = n->in.at[0];
   value won =
       op_compare(f->base, EQ, original, op_unreduce(f->base, n->id, *shape_of(f->base, original), how->axes));
-  value winners = among_winners(f->replay, (opcode)how->combine, record(f, won), x);
-  return op_reduce(f->replay, (opcode)how->combine, winners, how->axes);
+  value count = record(f, op_sum(f->base, op_convert(f->base, won, n->type.element), how->axes));
+  return op_div(f->replay, op_sum(f->replay, op_mask(f->replay, record(f, won), x), how->axes), count);
 }
 
 /* The frozen form of a float op that decides, on replayed operands. NO_VALUE for any other. */
@@ -82,12 +75,17 @@ static value replay_decision(freezer *f, const node *n, const value *in) {
     return op_sub(g, in[0], op_mul(g, record(f, quotient), in[1]));
   }
   case OP_REDUCE:
-    return ((const reduce_attr *)n->attr)->combine == OP_ADD ? NO_VALUE : replay_extreme_reduce(f, n, in[0]);
+    return ((const reduce_attr *)n->attr)->combine == OP_ADD || count_of(b, x) == 0
+               ? NO_VALUE
+               : replay_extreme_reduce(f, n, in[0]);
   case OP_REDUCE_WINDOW: {
     const window_attr *window = n->attr;
     if (window->combine == OP_ADD) return NO_VALUE;
     value picked = record(f, op_window_pick(b, x, *window));
-    return among_winners(g, window->combine, op_compare_to(g, GE, picked, 0), op_take(g, in[0], picked));
+    cell nothing = {0};
+    combiner_identity(window->combine, n->type.element, &nothing);
+    return op_select(g, op_compare_to(g, GE, picked, 0), op_take(g, in[0], picked),
+                     op_constant(g, n->type, &nothing, 1));
   }
   case OP_SELECT_AND_SCATTER: {
     const window_attr *window = n->attr;

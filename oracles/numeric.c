@@ -11,7 +11,7 @@
 
 /* Steps are in units of the direction. GSL only ever shrinks its step, so both larger and smaller ones
  * follow. */
-static const double SCREEN_STEP = 0x1p-21, SCREEN_AGREEMENT = 0x1p-23;
+static const double SCREEN_STEP = 0x1p-21, SCREEN_AGREEMENT = 0x1p-23, ONE_SIDED_STEP = 0x1p-20;
 static const double STEPS[] = {0x1p-19, 0x1p-14, 0x1p-24, 0x1p-9, 0x1p-29, 0x1p-5};
 /* Error bars, over the size of the slope: one that ends the search, and the widest that still means
  * something. */
@@ -26,7 +26,7 @@ struct numeric {
   graph *base;
   values outputs;
   frozen frozen;
-  plan *replayer, *unfrozen;
+  plan *replayer, *unfrozen, *decider;
   rounding *rounding;
   GError *error;
   int argument_count;
@@ -36,6 +36,7 @@ struct numeric {
   cell **displaced;        /* by argument, made when first needed */
   int stale;               /* the argument whose last displacement the replay still holds, or ALL */
   const heading *heading;
+  double offset;
   double nearest; /* the smallest |t| that GSL has asked for */
 };
 
@@ -56,6 +57,7 @@ void numeric_free(numeric *n) {
   if (!n) return;
   plan_free(n->replayer);
   plan_free(n->unfrozen);
+  plan_free(n->decider);
   rounding_free(n->rounding);
   graph_free(n->frozen.replay);
   g_clear_error(&n->error);
@@ -99,7 +101,8 @@ VECTORIZED static void displace_part(void *context, int64_t start, int64_t end) 
   for (int64_t k = start; k < end; k++) d.to[k].f = d.x[k].f + d.t * d.u[k].f;
 }
 
-static void evaluate_at(numeric *n, double t) {
+/* Returns whether only the one argument has changed since the replay last ran. */
+static bool displace(numeric *n, double t) {
   const heading *h = n->heading;
   bool same_argument = !h->along && n->stale == h->argument;
   for (int i = 0; i < n->argument_count && !same_argument; i++) {
@@ -112,7 +115,12 @@ static void evaluate_at(numeric *n, double t) {
   }
   cell *element = h->along ? NULL : &n->displaced[h->argument][h->element];
   if (element) element->f += t * h->length;
-  if (same_argument)
+  return same_argument;
+}
+
+static void evaluate_at(numeric *n, double t) {
+  const heading *h = n->heading;
+  if (displace(n, t))
     plan_rerun(n->replayer, n->arguments, h->argument);
   else
     plan_run(n->replayer, n->arguments, NULL);
@@ -134,21 +142,25 @@ VECTORIZED static double weighted_change(const cell *weights, const cell *after,
   return change;
 }
 
-static double change_at(numeric *n, double t) {
-  evaluate_at(n, t);
+static double change_in(numeric *n, const plan *evaluated) {
   double change = 0;
   for (int i = 0; i < n->outputs.n; i++)
-    change += weighted_change(n->at.cotangents[i], plan_output(n->replayer, i), n->at.outputs[i],
-                              output_count(n, i));
+    change +=
+        weighted_change(n->at.cotangents[i], plan_output(evaluated, i), n->at.outputs[i], output_count(n, i));
   put_element_back(n);
   return change;
 }
 
-/* GSL estimates rounding from the size of the values, so they are given back their size. */
+static double change_at(numeric *n, double t) {
+  evaluate_at(n, t);
+  return change_in(n, n->replayer);
+}
+
+/* GSL takes the rounding of a value to be one ulp, so values are given the size at which that is true. */
 static double value_at(double t, void *context) {
   numeric *n = context;
   n->nearest = MIN(n->nearest, fabs(t));
-  return n->magnitude + change_at(n, t);
+  return n->offset + change_at(n, t);
 }
 
 static double measured_noise(numeric *n) {
@@ -175,7 +187,8 @@ static bool covers(const estimate *e, const prediction *expected) {
  * noise / h. */
 static estimate differentiate(numeric *n, double step, const prediction *expected) {
   estimate e = {SLOPE_UNRESOLVED, 0, 0};
-  n->nearest = step;
+  n->nearest = step,
+  n->offset = n->magnitude + (isfinite(n->noise) ? MAX(n->noise, 0) / (64 * DBL_EPSILON) : 0);
   gsl_deriv_central(&(gsl_function){value_at, n}, 0, step, &e.value, &e.radius);
   double gain = 3 / (2 * n->nearest);
   e.radius = 4 * e.radius + gain * DBL_EPSILON * (n->magnitude + expected->lever);
@@ -208,11 +221,53 @@ estimate numeric_confirm(numeric *n, const heading *h, const prediction *expecte
   return best;
 }
 
+/* Plans that only some points need are made when first asked for. */
+static bool have_plan(numeric *n, plan **p, values outputs) {
+  if (!*p && !n->error) *p = plan_new(n->base, outputs, &n->error);
+  return !n->error;
+}
+
+bool numeric_keeps_ties(numeric *n, const heading *h, double distance) {
+  values tape = n->frozen.tape;
+  bool kept = have_plan(n, &n->decider, tape);
+  n->heading = h, n->stale = ALL;
+  for (int side = -1; side <= 1 && kept; side += 2) {
+    displace(n, side * distance);
+    plan_run(n->decider, n->arguments, NULL);
+    for (int i = 0; i < tape.n; i++)
+      for (int64_t k = 0; k < count_of(n->base, tape.at[i]); k++)
+        kept &= plan_output(n->decider, i)[k].i == n->at.tape[i][k].i;
+    put_element_back(n);
+  }
+  return kept;
+}
+
+static double free_change_at(double t, void *context) {
+  numeric *n = context;
+  displace(n, t);
+  plan_run(n->unfrozen, n->arguments, NULL);
+  n->nearest = MIN(n->nearest, t);
+  return n->offset + change_in(n, n->unfrozen);
+}
+
+/* GSL's forward rule never reads the base point, so a jump or a root there shows only against the plain
+ * quotient. Its weights add up to under 200 / h, and its nearest sample is at h / 4. */
+estimate numeric_one_sided(numeric *n, const heading *h) {
+  estimate e = {SLOPE_UNRESOLVED, NAN, INFINITY};
+  if (!have_plan(n, &n->unfrozen, n->outputs)) return e;
+  double noise = measured_noise(n) / 16 + DBL_EPSILON * n->magnitude;
+  n->heading = h, n->stale = ALL, n->nearest = ONE_SIDED_STEP, n->offset = noise / DBL_EPSILON;
+  gsl_deriv_forward(&(gsl_function){free_change_at, n}, 0, ONE_SIDED_STEP, &e.value, &e.radius);
+  double t = n->nearest;
+  e.radius = 4 * e.radius + 50 * noise / t;
+  if (fabs((free_change_at(t, n) - n->offset) / t - e.value) <= 4 * e.radius) e.verdict = SLOPE_CONFIRMED;
+  return e;
+}
+
 bool numeric_is_smooth(numeric *n, const heading *h, double distance) {
   if (n->frozen.tape.n == 0) return true;
-  if (!n->unfrozen && !n->error) n->unfrozen = plan_new(n->base, n->outputs, &n->error);
   n->heading = h;
-  bool smooth = !n->error;
+  bool smooth = have_plan(n, &n->unfrozen, n->outputs);
   for (int side = -1; side <= 1 && smooth; side += 2) {
     evaluate_at(n, side * distance);
     plan_run(n->unfrozen, n->arguments, NULL);

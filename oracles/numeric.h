@@ -52,5 +52,12 @@ estimate numeric_confirm(numeric *n, const heading *h, const prediction *expecte
  * matter. */
 bool numeric_is_smooth(numeric *n, const heading *h, double distance);
 
+/* Whether every decision, tied or not, is the same at `distance` either way along a direction. */
+bool numeric_keeps_ties(numeric *n, const heading *h, double distance);
+
+/* The slope just past the base point, with decisions free. Its verdict is unresolved where the function jumps
+ * there, leaves its domain or is infinitely steep. */
+estimate numeric_one_sided(numeric *n, const heading *h);
+
 /* Set if evaluating failed, for want of memory. Answers since then mean nothing. */
 const GError *numeric_error(const numeric *n);

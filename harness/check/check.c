@@ -33,7 +33,7 @@ static void examine_assembly(const assembly *a, case_result *result) {
   checking s = {a, NULL, result};
   examine(&(examination){&a->problem,
                          roles,
-                         {.oracle = options->oracle},
+                         {.oracle = options->oracle, .edges = options->edges},
                          options->seed,
                          0,
                          a->data_loop_line ? problem_at : NULL,

@@ -2,6 +2,7 @@
 
 #include "harness/check/coverage.h"
 #include "harness/check/domain.h"
+#include "harness/check/edges.h"
 #include "harness/check/pattern.h"
 #include "kernels/tensor/mix.h"
 
@@ -30,6 +31,7 @@ typedef struct {
   bool searched;
   evidence *evidence; /* by entry of the result */
   int worst_point, most_wrong, last_point;
+  reading *usual; /* by claim: the candidate and the multiple, NaN if that is not the same at every point */
   const ruling *last;
   point at;
   const char *obstacle, *doubt;
@@ -96,8 +98,10 @@ static bool record_claim(examiner *x, const claim *c, const comparison *found, c
   bool misdirected = read->misdirected && found->worst.count == 0 && found->resolved;
   if (g->verdict != VERDICT_FAIL && (found->worst.count || misdirected)) {
     g->verdict = VERDICT_FAIL, g->worst = found->worst, g->error = found->error;
-    g->looks_like = misdirected ? read->misdirected
-                                : describe_pattern(x->result->memory, found, shape_of(x->p->g, c->input));
+    g->looks_like = is_left_alone(x->p, c)
+                        ? "no result updates it. If it is frozen on purpose, say so with --skip"
+                    : misdirected ? read->misdirected
+                                  : describe_pattern(x->result->memory, found, shape_of(x->p->g, c->input));
   } else if (g->verdict != VERDICT_FAIL && found->resolved) {
     g->error = MAX(g->error, found->error);
   }
@@ -125,7 +129,13 @@ static void record(examiner *x, int number, const ruling *r) {
     if (r->why && !x->obstacle) x->obstacle = keep(x, r->why);
     return;
   }
-  if (x->result->points++ == 0) note_multiple(x, r);
+  if (x->result->points++ == 0) {
+    note_multiple(x, r);
+    x->usual = arena_copy(x->e->problem->g->memory, r->readings, sizeof(reading) * (size_t)x->p->claim_count);
+    if (x->e->multiple) *x->e->multiple = r->readings[MAX(r->anchor, 0)].multiple;
+  }
+  for (int i = 0; x->e->judging.edges && i < x->p->claim_count; i++)
+    if (!(fabs(r->readings[i].multiple / x->usual[i].multiple - 1) < 1e-6)) x->usual[i].multiple = NAN;
   if (x->coverage) coverage_add(x->coverage, x->p, judge_decisions(x->judge), r->tape);
   int wrong = 0;
   for (int i = 0; i < x->p->claim_count; i++)
@@ -220,15 +230,22 @@ void examine(const examination *e, case_result *result) {
   int wanted = generated || is_costly(p) ? 1 : (int)CLAMP(WORK_FOR_POINTS / p->work, 1, MOST_POINTS);
   int most = generated ? GENERATED_ATTEMPTS : MAX(PERSISTENCE * wanted, LEAST_ATTEMPTS);
   for (int number = 0; number < most && !x.error && result->verdict == VERDICT_PASS; number++) {
+    if (x.most_wrong && e->first_failure_only) break;
     if (number >= wanted && result->points >= (wanted + 1) / 2 && !is_unsettled(&x)) break;
     x.last = judge_numbered(&x, x.last_point = number);
     record(&x, number, x.last);
   }
   conclude(&x);
   if (x.most_wrong && e->diagnose && !x.error) diagnose(&x);
+  g_clear_pointer(&x.judge, judge_free);
+  if (e->judging.edges && result->verdict == VERDICT_PASS) {
+    if (e->problem_at)
+      case_conclude(result, VERDICT_ERROR, "--edges cannot follow a loop whose count depends on the data");
+    else
+      check_edges(p, x.sampler, x.domains, x.usual, e->seed, result);
+  }
 
   g_clear_error(&x.error);
   coverage_free(x.coverage);
-  judge_free(x.judge);
   sampler_free(x.sampler);
 }

@@ -16,6 +16,8 @@ typedef struct {
   /* Called once on a failure, at the point where most gradients are wrong. */
   bool (*diagnose)(void *context, point at, const ruling *r, GError **error);
   void *context;
+  bool first_failure_only;
+  double *multiple; /* if set, is given the multiple that a step's gradients have */
 } examination;
 
 /* Fills in the verdict, the gradients (in the order of their arguments), and notes. */

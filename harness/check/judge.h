@@ -17,6 +17,7 @@ typedef struct {
   bool generated; /* a bridge's case: the point must be smooth, and the floor is pooled (see compare.h) */
   definer *define;
   const void *context;
+  bool edges; /* once the smooth points pass, visit zeros, ties, bounds and large magnitudes */
 } judge_settings;
 
 typedef enum {

@@ -13,7 +13,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_SUSPECTS = 25, MOST_FAULTS = 5 };
+enum { MOST_SUSPECTS = 25, MOST_FAULTS = 5, FARTHEST = 2 * MOST_SUSPECTS };
 
 typedef struct {
   const assembly *a;
@@ -22,12 +22,17 @@ typedef struct {
   graph *flat;
   arena *memory;
   case_result *result;
-  value *matches; /* by value of the problem's graph */
+  match *matches; /* by value of the problem's graph */
   bool *cleared;  /* this and the rest: by value of the flat graph */
   bool **open;    /* by claim: what a wrong gradient depends on, until its fault is found; else NULL */
 } locator;
 
 static const node *image_of(const locator *l, value v) { return behind_aliases(l->p->g, l->a->image[v]); }
+
+static value true_owner(const locator *l, value v) {
+  const match *m = &l->matches[image_of(l, v)->id];
+  return m->rescaled ? NO_VALUE : m->owner;
+}
 
 /* The lines that compute a value of the problem's graph. */
 static values lines_for(const locator *l, value target) {
@@ -73,7 +78,7 @@ static void clear_lines(locator *l) {
     const node *image = image_of(l, v);
     if (!l->a->image[v] || wrong[image->id] || behind_views(p->g, image->id)->op == OP_CONSTANT) continue;
     bool forward = in_forward(p, image->id);
-    if (forward || ((right[image->id] || l->matches[image->id]) && vouches_for_operands(l, image)))
+    if (forward || ((right[image->id] || true_owner(l, v)) && vouches_for_operands(l, image)))
       g_array_append_val(seeds, v);
   }
   g_autofree bool *cleared = graph_cone(l->flat, values_from_array(l->flat, seeds));
@@ -122,8 +127,7 @@ static void name_forward_op(const locator *l, const bool *suspect, fault *f) {
   value owner = NO_VALUE;
   for (value v = 1; v < l->flat->size; v++)
     for (int k = 0; suspect[v] && k < node_at(l->flat, v)->in.n; k++) {
-      value x = node_at(l->flat, v)->in.at[k],
-            matched = suspect[x] ? NO_VALUE : l->matches[image_of(l, x)->id];
+      value x = node_at(l->flat, v)->in.at[k], matched = suspect[x] ? NO_VALUE : true_owner(l, x);
       if (matched && behind_views(l->p->g, matched)->op != OP_ARGUMENT)
         owner = owner ? MIN(owner, matched) : matched;
     }
@@ -136,11 +140,43 @@ static void name_forward_op(const locator *l, const bool *suspect, fault *f) {
   f->forward_line = quote(l, forward, n->from.line);
 }
 
+/* When there are too many suspects, those go first that are fewest ops past a cleared line. Constants and
+ * views go with what reads them. Free with g_free. */
+static int *distances_from_cotangents(const locator *l, const bool *suspect) {
+  int *distance = g_new0(int, l->flat->size);
+  for (value v = 1; v < l->flat->size; v++) {
+    const node *n = node_at(l->flat, v);
+    if (!suspect[v] || behind_views(l->flat, v)->op == OP_CONSTANT) continue;
+    for (int k = 0; k < n->in.n; k++) distance[v] = MAX(distance[v], distance[n->in.at[k]]);
+    distance[v] = CLAMP(distance[v] + !op_is_view(n->op), 1, FARTHEST);
+  }
+  for (value v = l->flat->size - 1; v > NO_VALUE; v--)
+    for (int k = 0; suspect[v] && k < node_at(l->flat, v)->in.n; k++) {
+      value x = node_at(l->flat, v)->in.at[k];
+      if (behind_views(l->flat, x)->op == OP_CONSTANT)
+        distance[x] = distance[x] ? MIN(distance[x], distance[v]) : distance[v];
+    }
+  return distance;
+}
+
+/* Once a cotangent has the wrong factor, what follows only passes it on. */
+static void stop_at_rescaled(const locator *l, bool *suspect) {
+  for (value v = 1; v < l->flat->size; v++) {
+    const match *m = &l->matches[image_of(l, v)->id];
+    if (!suspect[v] || !m->owner || !m->rescaled || !vouches_for_operands(l, image_of(l, v))) continue;
+    g_autofree bool *before = graph_cone(l->flat, VALUES(v));
+    for (value other = 1; other < l->flat->size; other++) suspect[other] &= before[other];
+    return;
+  }
+}
+
 static void report_fault(const locator *l, const bool *suspect, const bool *cone, const char *input) {
   const program *file = l->a->subject->backward ? l->a->subject->backward : l->a->subject->forward;
   g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(int));
-  for (value v = 1; v < l->flat->size; v++)
-    if (suspect[v]) add_line(lines, node_at(l->flat, v)->from.line);
+  g_autofree int *distance = distances_from_cotangents(l, suspect);
+  for (int far = 1; far <= FARTHEST; far++)
+    for (value v = 1; v < l->flat->size; v++)
+      if (suspect[v] && distance[v] == far) add_line(lines, node_at(l->flat, v)->from.line);
   for (value v = 1; v < l->flat->size; v++)
     if (suspect[v]) add_line(lines, node_at(l->flat, v)->from.call_line), add_feeders(l, v, 3, lines);
   /* With every line cleared, the gradient is a right value in the wrong place. */
@@ -178,6 +214,7 @@ static bool locate_next(locator *l) {
     gradient_of(l->result, &l->p->claims[i])->caused_by = input;
     l->open[i] = NULL;
   }
+  stop_at_rescaled(l, suspect);
   report_fault(l, suspect, cone, input);
   return true;
 }
@@ -201,7 +238,8 @@ bool locate_faults(const assembly *a, point at, const ruling *r, case_result *re
   locator l = {a, p, r, a->flat, memory, result, .open = arena_array(memory, bool *, p->claim_count)};
   bool *involved = arena_array(memory, bool, l.flat->size);
   for (int i = 0; i < p->claim_count; i++) {
-    if (r->comparisons[i].worst.count == 0) continue;
+    /* A parameter with no update has no lines. */
+    if (r->comparisons[i].worst.count == 0 || is_left_alone(p, &p->claims[i])) continue;
     l.open[i] = cone_of_claim(&l, i);
     for (value v = 1; v < l.flat->size; v++) involved[v] |= l.open[i][v];
   }
@@ -209,7 +247,7 @@ bool locate_faults(const assembly *a, point at, const ruling *r, case_result *re
   for (value v = 1; v < l.flat->size; v++)
     if (involved[v] && !in_forward(p, image_of(&l, v)->id) && image_of(&l, v)->op != OP_CONSTANT)
       g_array_append_val(emitted, a->image[v]);
-  g_autofree value *matches = l.matches =
+  g_autofree match *matches = l.matches =
       match_cotangents(p, at, r, values_from_array(p->g, emitted), match_tolerance(&l), error);
   if (!matches) return false;
   clear_lines(&l);

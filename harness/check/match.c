@@ -1,6 +1,7 @@
 #include "harness/check/match.h"
 
 #include "harness/check/optimizer.h"
+#include "harness/check/pattern.h"
 #include "kernels/ops/build.h"
 #include "reports/progress.h"
 
@@ -85,6 +86,16 @@ static void find_scales(const problem *p, const ruling *r, point at, GArray *sca
   }
 }
 
+/* The factor by which the wrong gradient nearest the outputs is off, if that is all that is wrong with it. */
+static double wrong_factor(const problem *p, const ruling *r) {
+  for (const comparison *x = r->comparisons; x < r->comparisons + p->claim_count; x++) {
+    int64_t count = count_of(p->g, x->want_value);
+    if (x->worst.count && count > 1 && is_rescaled(x, count))
+      return fit_multiple(x->got, x->want, count) / x->multiple;
+  }
+  return NAN;
+}
+
 static value find_owner(const GArray *prints, const fingerprint *f, double scale, double tolerance) {
   fingerprint least = {.count = f->count, .norm = f->norm / fabs(scale) * (1 - tolerance)};
   guint first = 0;
@@ -105,7 +116,7 @@ static value find_owner(const GArray *prints, const fingerprint *f, double scale
   return owner;
 }
 
-value *match_cotangents(const problem *p, point at, const ruling *r, values suspects, double tolerance,
+match *match_cotangents(const problem *p, point at, const ruling *r, values suspects, double tolerance,
                         GError **error) {
   int size = p->g->size;
   g_autofree bool *wanted = g_new0(bool, size);
@@ -126,11 +137,15 @@ value *match_cotangents(const problem *p, point at, const ruling *r, values susp
                     scales = g_array_new(FALSE, FALSE, sizeof(double));
   if (!take_fingerprints(p, at, wanted, owners, prints, error)) return NULL;
   find_scales(p, r, at, scales);
-  value *matches = g_new0(value, size);
+  double factor = wrong_factor(p, r);
+  match *matches = g_new0(match, size);
   for (guint i = 0; i < prints->len; i++) {
     const fingerprint *f = &g_array_index(prints, fingerprint, i);
-    for (guint s = 0; wanted[f->of] && !matches[f->of] && s < scales->len; s++)
-      matches[f->of] = find_owner(prints, f, g_array_index(scales, double, s), tolerance);
+    for (guint s = 0; wanted[f->of] && !matches[f->of].owner && s < (isnan(factor) ? 1 : 2) * scales->len;
+         s++) {
+      double scale = g_array_index(scales, double, s % scales->len) * (s < scales->len ? 1 : factor);
+      matches[f->of] = (match){find_owner(prints, f, scale, tolerance), s >= scales->len};
+    }
   }
   return matches;
 }

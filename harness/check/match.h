@@ -5,7 +5,12 @@
 
 #include "harness/check/judge.h"
 
-/* Returns, by value of the problem's graph, the forward value whose cotangent it is, or NO_VALUE. Only
- * `suspects` are tried, and must agree to within `tolerance`, relative. Free with g_free. */
-value *match_cotangents(const problem *p, point at, const ruling *r, values suspects, double tolerance,
+typedef struct {
+  value owner;   /* the forward value whose cotangent it is, or NO_VALUE */
+  bool rescaled; /* it is that cotangent times the factor that a wrong gradient is off by */
+} match;
+
+/* Returns a match for each value of the problem's graph. Only `suspects` are tried, and must agree to within
+ * `tolerance`, relative. Free with g_free. */
+match *match_cotangents(const problem *p, point at, const ruling *r, values suspects, double tolerance,
                         GError **error);

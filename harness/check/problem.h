@@ -25,6 +25,7 @@ typedef struct {
   values outputs, cotangents;
   claim *claims; /* nearest the outputs first */
   int claim_count;
+  bool is_step;
   multiple_rule rule;
   double multiple;
 
@@ -39,6 +40,11 @@ typedef struct {
 void problem_differentiate(problem *p);
 
 static inline bool in_forward(const problem *p, value v) { return v < p->known && p->forward[v]; }
+
+/* Whether this is a step's parameter that no result updates. It claims a gradient of zero. */
+static inline bool is_left_alone(const problem *p, const claim *c) {
+  return p->is_step && !c->update && node_at(p->g, c->candidates.at[0])->op == OP_CONSTANT;
+}
 
 /* A costly problem gets one point, and the cheapest confirmations. The bound is a few tens of milliseconds.
  */

@@ -17,24 +17,25 @@ static bool has_own_names(const program *p) {
   return false;
 }
 
-/* By name, if the two files share any but the default ones; otherwise by position. */
+/* Each by name, if the step has it and it is not just a number; otherwise by position. */
 static bool pair_arguments(const assembly *a, const program *other, value *paired, case_result *result,
                            GError **error) {
   const program *step = a->subject->forward;
   graph *g = a->problem.g;
   values formal = graph_arguments(other->g);
   g_autofree int *named = g_new(int, formal.n + 1);
-  bool by_name = false;
+  int by_name = 0;
   for (int i = 0; i < formal.n; i++) {
     g_autofree char *label = program_argument_label(other, i);
     named[i] = label || has_own_names(other)
                    ? program_find_argument(step, label ? label : program_argument_name(other, i), NULL)
                    : -1;
-    by_name |= named[i] >= 0;
+    by_name += named[i] >= 0;
   }
-  case_note(result, "arguments are paired by %s", by_name ? "name" : "position");
+  case_note(result, "%d arguments are paired by name, and %d by position", by_name, formal.n - by_name);
   for (int i = 0; i < formal.n; i++) {
-    int position = by_name ? named[i] : i < graph_arguments(step->g).n ? i : -1;
+    bool vacant = i < graph_arguments(step->g).n && values_find((values){formal.n, named}, i) < 0;
+    int position = named[i] >= 0 ? named[i] : vacant ? i : -1;
     const tensor_type *type = type_of(other->g, formal.at[i]);
     if (position < 0)
       return refuse(error, "%s: the step has no argument for %s", other->path,

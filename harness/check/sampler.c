@@ -196,10 +196,8 @@ static void draw_one_hot(const draw *d, const dims *shape) {
     d->to[row + (int64_t)(gsl_rng_uniform(rng) * (double)width)].f = 1;
 }
 
-point sampler_draw(sampler *s, int number, const domain_kind *domains) {
+static point draw_point(sampler *s, const style *look, int number, const domain_kind *domains) {
   const graph *g = s->problem->g;
-  const style *look = is_costly(s->problem) ? &costly_styles[number % G_N_ELEMENTS(costly_styles)]
-                                            : &styles[number % G_N_ELEMENTS(styles)];
   for (int i = 0; i < s->argument_count; i++) {
     const node *x = node_at(g, graph_arguments(g).at[i]);
     if (!s->buffers[i]) continue;
@@ -221,4 +219,69 @@ point sampler_draw(sampler *s, int number, const domain_kind *domains) {
       draw_floats(&d, look);
   }
   return s->values;
+}
+
+point sampler_draw(sampler *s, int number, const domain_kind *domains) {
+  const style *look = is_costly(s->problem) ? &costly_styles[number % G_N_ELEMENTS(costly_styles)]
+                                            : &styles[number % G_N_ELEMENTS(styles)];
+  return draw_point(s, look, number, domains);
+}
+
+point sampler_draw_large(sampler *s, int number, const domain_kind *domains, double scale) {
+  return draw_point(s, &(style){scale, 1, 1, PLAIN}, number, domains);
+}
+
+bool sampler_is_landmark(const sampler *s, double x) {
+  bool landmark = x == 0 || fabs(x) == 1;
+  for (int t = 0; t < s->threshold_count; t++) landmark |= x == s->thresholds[t];
+  return landmark;
+}
+
+/* A lone special value leaves the rest of the function differentiable, so that the whole gradient is held to
+ * account. */
+typedef enum {
+  FEW_LEVELS,
+  SOME_ZEROS,
+  ONE_ZERO,
+  ONE_LANDMARK,
+  ALL_EQUAL,
+  SOME_LANDMARKS,
+  ALL_ZERO,
+  EDGE_KINDS
+} edge_kind;
+
+static double edge_value(const sampler *s, edge_kind kind, gsl_rng *rng, double x, double first) {
+  unsigned long pick = gsl_rng_uniform_int(rng, (unsigned long)s->threshold_count + 2);
+  switch (kind) {
+  case FEW_LEVELS: return copysign(fabs(x) < 0.6 ? 0.375 : 1.25, x);
+  case ALL_EQUAL: return first;
+  case ONE_LANDMARK:
+  case SOME_LANDMARKS: return pick < 2 ? copysign(1, x) : s->thresholds[pick - 2];
+  default: return 0;
+  }
+}
+
+static bool can_take_edges(const role *r) { return r->kind >= ROLE_DATA && r->kind <= ROLE_BIAS; }
+
+point sampler_draw_edge(sampler *s, int number, const domain_kind *domains) {
+  point at = draw_point(s, &styles[0], number, domains);
+  edge_kind kind = (edge_kind)(number % EDGE_KINDS);
+  bool everywhere = kind == FEW_LEVELS || kind == SOME_ZEROS || kind == SOME_LANDMARKS;
+  int candidates = 0;
+  for (int i = 0; i < s->argument_count; i++) candidates += can_take_edges(&s->roles[i]);
+  gsl_rng *rng = seeded(mix(~s->seed, (uint64_t)number));
+  for (int i = 0, seen = 0; i < s->argument_count; i++) {
+    if (!can_take_edges(&s->roles[i]) || (seen++ != number / EDGE_KINDS % MAX(candidates, 1) && !everywhere))
+      continue;
+    int64_t count = count_of(s->problem->g, graph_arguments(s->problem->g).at[i]),
+            lone = (int64_t)(gsl_rng_uniform(rng) * (double)count);
+    cell *x = s->buffers[i];
+    for (int64_t k = 0; k < count; k++) {
+      bool changes = kind == ONE_ZERO || kind == ONE_LANDMARK       ? k == lone
+                     : kind == SOME_ZEROS || kind == SOME_LANDMARKS ? gsl_rng_uniform(rng) < 0.3
+                                                                    : true;
+      if (changes) x[k].f = edge_value(s, kind, rng, x[k].f, x[0].f);
+    }
+  }
+  return at;
 }

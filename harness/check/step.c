@@ -178,11 +178,34 @@ static const value *given_gradients(const step *s, GError **error) {
   return given;
 }
 
+static bool is_changed(const step *s, int i) {
+  return s->update_of[i] && behind_aliases(s->g, s->update_of[i])->id != s->arguments.at[i];
+}
+
+/* Steps hand back masks and other data as they were. One that does so with a weight or a bias has lost its
+ * update. */
+static bool looks_like_a_parameter(const step *s, const bool *in_loss, int size, int i) {
+  value x = s->arguments.at[i];
+  if (i > 0 && i + 1 < s->arguments.n && is_changed(s, i - 1) && is_changed(s, i + 1)) return true;
+  for (value v = x + 1; v < size; v++) {
+    const node *n = node_at(s->g, v);
+    for (int k = 0; in_loss[v] && n->in.n == 2 && k < 2; k++) {
+      if (behind_views(s->g, n->in.at[k])->id != x) continue;
+      const node *other = behind_views(s->g, n->in.at[1 - k]);
+      bool meets_weight = other->op == OP_ARGUMENT && is_changed(s, node_number(other));
+      if ((n->op == OP_DOT || n->op == OP_CONVOLUTION) && !meets_weight) return true;
+      if (n->op == OP_ADD && shape_of(s->g, x)->n == 1 && n->count > count_of(s->g, x)) return true;
+    }
+  }
+  return false;
+}
+
 static bool claim_parameters(step *s, value loss, case_result *notes, GError **error) {
   const bool *selected = s->a->selected;
   const value *given = given_gradients(s, error);
   if (!given) return false;
   g_auto(dataflow) d = dataflow_of(s, loss);
+  int size = s->g->size;
   g_autofree bool *data = g_new0(bool, s->arguments.n), *skipped = g_new0(bool, s->arguments.n);
   g_autofree values *candidates = g_new0(values, s->arguments.n);
   for (int i = 0; i < s->arguments.n; i++)
@@ -190,7 +213,9 @@ static bool claim_parameters(step *s, value loss, case_result *notes, GError **e
   for (int i = 0; i < s->arguments.n; i++) {
     value x = s->arguments.at[i];
     bool named = s->a->subject->options->wrt && selected[i] && is_float(s->g, x);
-    bool is_parameter = given[i] || named || (d.in_loss[x] && s->update_of[i]);
+    bool updated = d.in_loss[x] && s->update_of[i] &&
+                   (is_changed(s, i) || looks_like_a_parameter(s, d.in_loss, size, i));
+    bool is_parameter = given[i] || named || updated;
     data[i] = d.in_loss[x] && !is_parameter, skipped[i] = is_parameter && !selected[i];
     if (!is_parameter || skipped[i]) continue;
     /* A parameter that is left as it was claims a gradient of zero. */
@@ -222,7 +247,7 @@ bool infer_step(assembly *a, bool *found, case_result *notes, GError **error) {
                   "loss with --loss, or if this is a forward, give its --backward",
                   s.file->path, s.file->function);
   if (!claim_parameters(&s, loss, notes, error)) return false;
-  a->form = FORM_STEP;
+  a->form = FORM_STEP, a->problem.is_step = true;
   a->problem.outputs = values_append(g, VALUES(loss), NO_VALUES);
   a->problem.cotangents = values_append(g, VALUES(op_like(g, loss, 1)), NO_VALUES);
   a->problem.rule = o->scale != 0        ? MULTIPLE_FIXED

@@ -17,7 +17,7 @@ typedef struct {
   const char *function, *backward, *same_forward, *loss;
   char **labels, **gradients, **wrt, **skip, **ranges, **inputs, **stops;
   double scale; /* 0 to infer it */
-  bool per_layer_scale;
+  bool per_layer_scale, edges;
   int saved;
 } check_options;
 

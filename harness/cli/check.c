@@ -120,12 +120,14 @@ int command_check(char ***args) {
   check_options o = {0};
   g_auto(shared_options) shared = {0};
   char *form_text = NULL, *scale = NULL, *saved = NULL;
-  gboolean per_layer = FALSE;
+  gboolean per_layer = FALSE, edges = FALSE;
   const GOptionArg one = G_OPTION_ARG_FILENAME, many = G_OPTION_ARG_FILENAME_ARRAY;
   const GOptionEntry entries[] = {
       {"backward", 0, 0, one, &o.backward, "The backward of the one forward", "FILE"},
       {"same-forward", 0, 0, one, &o.same_forward,
        "Also check that this inference graph computes the step's logits", "FILE"},
+      {"edges", 0, 0, G_OPTION_ARG_NONE, &edges, "Also visit exact zeros, ties, bounds and large magnitudes",
+       NULL},
       {"function", 0, 0, one, &o.function, "The function to check (default: main, or the only public one)",
        "NAME"},
       {"form", 0, 0, one, &form_text, "pair, value-and-gradient or step (default: inferred)", "FORM"},
@@ -150,7 +152,7 @@ int command_check(char ***args) {
   g_autoptr(GError) error = NULL;
   bool understood = parse_options(args, &help, &shared, &error) &&
                     interpret(&o, form_text, scale, saved, *args + 1, &error);
-  o.seed = shared.seed, o.oracle = shared.oracle, o.per_layer_scale = per_layer;
+  o.seed = shared.seed, o.oracle = shared.oracle, o.per_layer_scale = per_layer, o.edges = edges;
   int code = understood ? check_paths(*args + 1, &o, entries, &shared) : complain(error);
   for (const GOptionEntry *e = entries; e->long_name; e++) {
     if (e->arg == one) g_free(*(char **)e->arg_data);
