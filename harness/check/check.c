@@ -22,7 +22,7 @@ static bool diagnose(void *context, point at, const ruling *r, GError **error) {
   return locate_faults(s->at_point ? s->at_point : s->first, at, r, s->result, error);
 }
 
-static void examine_assembly(const assembly *a, case_result *result) {
+void examine_assembly(const assembly *a, case_result *result, double *multiple) {
   const check_options *options = a->subject->options;
   g_autoptr(GError) error = NULL;
   const role *roles = roles_for(a, result, &error);
@@ -31,14 +31,17 @@ static void examine_assembly(const assembly *a, case_result *result) {
     return;
   }
   checking s = {a, NULL, result};
+  bool planted = a->subject->planted != NULL;
   examine(&(examination){&a->problem,
                          roles,
                          {.oracle = options->oracle, .edges = options->edges},
                          options->seed,
                          0,
                          a->data_loop_line ? problem_at : NULL,
-                         diagnose,
-                         &s},
+                         planted ? NULL : diagnose,
+                         &s,
+                         planted,
+                         multiple},
           result);
   assembly_free(s.at_point);
   if (a->form == FORM_STEP)
@@ -51,7 +54,7 @@ static void reconsider_as_gradient(const subject *as_step, case_result **result)
   s.form = FORM_VALUE_AND_GRADIENT;
   g_autoptr(case_result) other = case_new((*result)->suite, (*result)->name);
   g_autoptr(assembly) a = assemble(&s, NULL, other, NULL);
-  if (a) examine_assembly(a, other);
+  if (a) examine_assembly(a, other, NULL);
   if (!a || other->verdict != VERDICT_PASS) return;
   case_free(*result);
   *result = g_steal_pointer(&other);
@@ -69,7 +72,7 @@ case_result *check_programs(const char *name, const program *forward, const prog
     return g_steal_pointer(&result);
   }
   if (only_if_cheap && is_costly(&a->problem)) return NULL;
-  examine_assembly(a, result);
+  examine_assembly(a, result, NULL);
   if (result->verdict == VERDICT_FAIL && a->form == FORM_STEP && a->fits_value_and_gradient &&
       s.form == FORM_AUTO)
     reconsider_as_gradient(&s, &result);

@@ -130,8 +130,8 @@ static bool breaks_along_ties(visit *v, int only, const char **why) {
   return true;
 }
 
-/* Equal values move alike, and those at a landmark stay. A tie between two inputs needs both to move, so then
- * both are blamed. */
+/* Equal values move alike, and those at a landmark stay. A tie between two inputs needs both to move, and
+ * then no one input is to blame. */
 static void match_along_ties(visit *v, uint64_t seed) {
   for (int i = 0; i < v->p->claim_count; i++)
     for (int64_t k = 0; k < size_of(v, i); k++) {

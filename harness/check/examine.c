@@ -9,10 +9,8 @@
 #include <math.h>
 #include <string.h>
 
-/* A problem gets as many points as this much work buys, and a few times that while something is still unseen.
- */
-static const double WORK_FOR_POINTS = 2e8;
-enum { MOST_POINTS = 24, PERSISTENCE = 3, LEAST_ATTEMPTS = 4, GENERATED_ATTEMPTS = 12, MOST_LISTED = 8 };
+/* While something is still unseen, a problem gets PERSISTENCE times the points that it deserves. */
+enum { PERSISTENCE = 3, LEAST_ATTEMPTS = 4, GENERATED_ATTEMPTS = 12, MOST_LISTED = 8 };
 
 typedef struct {
   bool resolved; /* seen to agree to several digits */
@@ -227,10 +225,10 @@ void examine(const examination *e, case_result *result) {
                                              .elements = count_of(p->g, p->claims[i].input)};
   qsort(result->gradients, (size_t)p->claim_count, sizeof(gradient_result), by_argument);
 
-  int wanted = generated || is_costly(p) ? 1 : (int)CLAMP(WORK_FOR_POINTS / p->work, 1, MOST_POINTS);
+  int wanted = generated ? 1 : points_deserved(p);
   int most = generated ? GENERATED_ATTEMPTS : MAX(PERSISTENCE * wanted, LEAST_ATTEMPTS);
   for (int number = 0; number < most && !x.error && result->verdict == VERDICT_PASS; number++) {
-    if (x.most_wrong && e->first_failure_only) break;
+    if (x.most_wrong && (e->first_failure_only || is_costly(p))) break;
     if (number >= wanted && result->points >= (wanted + 1) / 2 && !is_unsettled(&x)) break;
     x.last = judge_numbered(&x, x.last_point = number);
     record(&x, number, x.last);

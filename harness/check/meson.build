@@ -14,6 +14,8 @@ sources += files(
   'locate.c',
   'match.c',
   'multiple.c',
+  'mutate.c',
+  'mutation.c',
   'optimizer.c',
   'overflow.c',
   'pattern.c',

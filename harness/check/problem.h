@@ -46,6 +46,9 @@ static inline bool is_left_alone(const problem *p, const claim *c) {
   return p->is_step && !c->update && node_at(p->g, c->candidates.at[0])->op == OP_CONSTANT;
 }
 
-/* A costly problem gets one point, and the cheapest confirmations. The bound is a few tens of milliseconds.
- */
+/* A costly problem gets the cheapest confirmations, and every core. The bound is about ten milliseconds. */
 static inline bool is_costly(const problem *p) { return p->work > 1e8; }
+
+/* As many as a few tenths of a second buy. More than one matters: at each, half of a ReLU's units are hidden.
+ */
+static inline int points_deserved(const problem *p) { return (int)CLAMP(2e9 / p->work, 1, 24); }

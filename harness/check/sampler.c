@@ -29,7 +29,8 @@ static const style styles[] = {
     {40, 1, 1e3, PLAIN},
     {1, 3, 1, PLAIN},
 };
-/* A costly graph is only drawn again because its first point overflowed, saturated or died. */
+/* A graph that deserves one point is only drawn again because its first point overflowed, saturated or died.
+ */
 static const style costly_styles[] = {
     {1, 1, 1, PLAIN}, {1, 0.5, 1, PLAIN}, {0.3, 0.15, 1, PLAIN}, {1, 1.4, 1, PLAIN}};
 
@@ -222,8 +223,8 @@ static point draw_point(sampler *s, const style *look, int number, const domain_
 }
 
 point sampler_draw(sampler *s, int number, const domain_kind *domains) {
-  const style *look = is_costly(s->problem) ? &costly_styles[number % G_N_ELEMENTS(costly_styles)]
-                                            : &styles[number % G_N_ELEMENTS(styles)];
+  const style *look = points_deserved(s->problem) == 1 ? &costly_styles[number % G_N_ELEMENTS(costly_styles)]
+                                                       : &styles[number % G_N_ELEMENTS(styles)];
   return draw_point(s, look, number, domains);
 }
 

@@ -103,6 +103,7 @@ static bool inline_backward(assembly *a, straightener *into, values inputs, valu
     given = values_append(a->flat, inputs, given);
   if (!takes(backward, a->flat, given, error)) return false;
   into->stops = NULL;
+  mutation_apply(a->flat, a->subject->planted);
   g_autofree value *map = straighten(into, backward->g, given, NO_VALUES);
   *results = values_map(a->flat, backward->g->results, map);
   return true;
@@ -127,6 +128,7 @@ static bool build(assembly *a, point at, case_result *notes, GError **error) {
   values inputs = graph_arguments_like(flat, forward, graph_arguments(forward));
   values cotangents = graph_arguments_like(flat, forward, outputs), also = values_from_array(flat, named);
   straightener into = {flat, at, 0, stops};
+  if (!s->backward) mutation_apply(flat, s->planted);
   a->named = straighten(&into, forward, inputs, also);
   a->backward_from = flat->size;
   values results = values_map(flat, forward->results, a->named);

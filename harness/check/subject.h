@@ -1,6 +1,7 @@
 /* What `check` is given, and turning it into a problem. */
 #pragma once
 
+#include "harness/check/mutation.h"
 #include "harness/check/problem.h"
 #include "harness/formats/program.h"
 #include "kernels/eval/plan.h"
@@ -24,7 +25,8 @@ typedef struct {
 typedef struct {
   const program *forward, *backward; /* no backward, unless it is a pair */
   const check_options *options;
-  form form; /* to try, or FORM_AUTO */
+  form form;         /* to try, or FORM_AUTO */
+  mutation *planted; /* a fault to plant in the backward, or NULL */
 } subject;
 
 typedef struct {

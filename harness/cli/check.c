@@ -1,4 +1,4 @@
-/* vjpcheck check */
+/* vjpcheck check, and vjpcheck mutate */
 #include "harness/cli/commands.h"
 
 #include "harness/check/check.h"
@@ -16,7 +16,7 @@ typedef struct {
   const GArray *targets;
   const char *replay_options;
   case_result **results; /* two per target: its own, and that of --same-forward */
-  bool only_cheap;
+  bool mutates, only_cheap;
 } job;
 
 static case_result *unreadable(const target *t, const char *why) {
@@ -37,7 +37,7 @@ static program *read_backward(const target *t, const program *forward, const che
 static void finish_case(const job *j, const target *t, case_result *result, double started) {
   g_autoptr(GString) command = g_string_new(NULL);
   append_word(command, program_path);
-  append_word(command, "check");
+  append_word(command, j->mutates ? "mutate" : "check");
   append_word(command, t->forward);
   result->replay = arena_printf(result->memory, "%s%s", command->str, j->replay_options);
   result->seconds = omp_get_wtime() - started;
@@ -54,6 +54,7 @@ static void check_target(void *context, int64_t i) {
   g_autoptr(program) forward = t->problem ? NULL : program_read(t->forward, j->options->function, &error);
   g_autoptr(program) backward = forward ? read_backward(t, forward, j->options, &error) : NULL;
   results[0] = t->problem || error ? unreadable(t, t->problem ? t->problem : error->message)
+               : j->mutates        ? mutate_programs(t->name, forward, backward, j->options)
                                    : check_programs(t->name, forward, backward, j->options, j->only_cheap);
   if (results[0]) finish_case(j, t, results[0], started);
   if (results[0] && results[0]->verdict != VERDICT_ERROR && j->options->same_forward) {
@@ -82,17 +83,17 @@ static char *replay_options(const GOptionEntry *entries, const shared_options *s
   return g_string_free(text, FALSE);
 }
 
-static int check_paths(char **paths, const check_options *o, const GOptionEntry *entries,
+static int check_paths(bool mutates, char **paths, const check_options *o, const GOptionEntry *entries,
                        const shared_options *shared) {
   g_autoptr(GArray) targets = find_targets(paths, o->backward);
   g_autofree char *replay = replay_options(entries, shared);
   g_autofree case_result **results = g_new0(case_result *, 2 * (size_t)targets->len);
   /* Cheap cases share out the cores among them. Then the costly ones get all the cores, and the memory, in
    * turn. */
-  job j = {o, targets, replay, results, true};
-  if (targets->len > 1) parallel_tasks(targets->len, INFINITY, check_target, &j);
+  job j = {o, targets, replay, results, mutates, true};
+  if (targets->len > 1 && !mutates) parallel_tasks(targets->len, INFINITY, check_target, &j);
   j.only_cheap = false;
-  g_autoptr(run_result) r = run_new("check", o->seed, true);
+  g_autoptr(run_result) r = run_new(mutates ? "mutate" : "check", o->seed, true);
   for (guint i = 0; i < targets->len; i++) check_target(&j, i);
   for (guint i = 0; i < 2 * targets->len; i++)
     if (results[i]) run_add(r, results[i]);
@@ -112,11 +113,12 @@ static bool interpret(check_options *o, const char *form_text, const char *scale
   if (saved && !g_ascii_string_to_unsigned(saved, 10, 0, MAX_NODES, &count, NULL))
     return refuse(error, "--saved takes a count, not %s", saved);
   o->saved = (int)count;
-  if (!*paths) return refuse(error, "check needs a file or a folder (see --help)");
+  if (!*paths) return refuse(error, "a file or a folder is needed (see --help)");
   return !o->backward || !paths[1] || refuse(error, "--backward goes with one forward");
 }
 
-int command_check(char ***args) {
+/* `mutate` takes the options of the check that it tests. */
+static int check_or_mutate(char ***args, command_help help, bool mutates) {
   check_options o = {0};
   g_auto(shared_options) shared = {0};
   char *form_text = NULL, *scale = NULL, *saved = NULL;
@@ -144,19 +146,33 @@ int command_check(char ***args) {
       {"range", 0, 0, many, &o.ranges, "Draw this argument uniformly from a range", "NAME=LOW:HIGH"},
       {"input", 0, 0, many, &o.inputs, "Take this argument's values from a .npy file", "NAME=FILE"},
       G_OPTION_ENTRY_NULL};
-  command_help help = {"PATH...",
-                       "Checks every element of every gradient in StableHLO text: a forward and its "
-                       "backward, a function that\n"
-                       "returns a loss and gradients, or a train step. A folder is searched for .mlir files.",
-                       "vjpcheck check train_step.mlir --junit report.xml", entries, true};
+  help.entries = entries;
   g_autoptr(GError) error = NULL;
   bool understood = parse_options(args, &help, &shared, &error) &&
                     interpret(&o, form_text, scale, saved, *args + 1, &error);
   o.seed = shared.seed, o.oracle = shared.oracle, o.per_layer_scale = per_layer, o.edges = edges;
-  int code = understood ? check_paths(*args + 1, &o, entries, &shared) : complain(error);
+  int code = understood ? check_paths(mutates, *args + 1, &o, entries, &shared) : complain(error);
   for (const GOptionEntry *e = entries; e->long_name; e++) {
     if (e->arg == one) g_free(*(char **)e->arg_data);
     if (e->arg == many) g_strfreev(*(char ***)e->arg_data);
   }
   return code;
+}
+
+int command_check(char ***args) {
+  command_help help = {"PATH...",
+                       "Checks every element of every gradient in StableHLO text: a forward and its "
+                       "backward, a function that\n"
+                       "returns a loss and gradients, or a train step. A folder is searched for such files.",
+                       "vjpcheck check train_step.mlir --junit report.xml", NULL, true};
+  return check_or_mutate(args, help, false);
+}
+
+int command_mutate(char ***args) {
+  command_help help = {"PATH...",
+                       "Shows that a passing check has teeth: plants one fault at a time in the backward, "
+                       "and reports the share\n"
+                       "that the check catches, and each survivor.",
+                       "vjpcheck mutate train_step.mlir", NULL, true};
+  return check_or_mutate(args, help, true);
 }

@@ -6,6 +6,7 @@
 
 int command_bridges(char ***args);
 int command_check(char ***args);
+int command_mutate(char ***args);
 int command_run(char ***args);
 int command_emit(char ***args);
 

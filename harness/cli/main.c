@@ -11,6 +11,7 @@ static const struct {
   int (*run)(char ***args);
 } commands[] = {
     {"check", "check the gradients of StableHLO files", command_check},
+    {"mutate", "plant faults in a backward, to show that its check has teeth", command_mutate},
     {"bridges", "check the built-in lowerings on generated cases", command_bridges},
     {"emit", "write a right backward for a forward", command_emit},
     {"run", "evaluate a graph on .npy inputs", command_run},

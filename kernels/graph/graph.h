@@ -56,6 +56,7 @@ struct graph {
   char *error;
   /* If set, may return an equivalent of a node about to be added, or NO_VALUE to let it through. */
   value (*rewrite)(graph *g, const node *n);
+  void *rewrite_context;
   GHashTable *distinct; /* if set, a node equal to an earlier one is merged with it */
   GSList *owned_regions;
 };
