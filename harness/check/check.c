@@ -44,6 +44,13 @@ void examine_assembly(const assembly *a, case_result *result, double *multiple) 
                          multiple},
           result);
   assembly_free(s.at_point);
+  int rescaled = 0;
+  for (int i = 0; i < result->gradient_count; i++)
+    rescaled +=
+        result->gradients[i].looks_like && g_str_has_prefix(result->gradients[i].looks_like, "scaled by");
+  if (rescaled > 1 && a->problem.rule == MULTIPLE_SHARED)
+    case_note(result,
+              "if the optimizer gives each layer its own rate, as LARS does, say so with --per-layer-scale");
   if (a->form == FORM_STEP)
     case_note(result, "each update must descend; beyond that, the optimizer is not checked");
 }

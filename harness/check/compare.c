@@ -82,15 +82,22 @@ static const cell *sampled(const comparer *c, value v) {
   return v ? rounding_output(c->rounding, values_find(c->roots, v)) : NULL;
 }
 
+static double multiple_moved(const comparer *c, const comparison *anchor) {
+  int64_t count = node_of(c, anchor)->count;
+  double moved = fabs(fit_multiple(sampled(c, anchor->got_value), anchor->got, count) - 1) +
+                 fabs(fit_multiple(sampled(c, anchor->want_value), anchor->want, count) - 1);
+  return isfinite(moved) ? moved : 0;
+}
+
 /* Both sides count in full: a constant that moves them together may yet be rounded differently in each. */
 static void widen(const comparer *c, comparison *x, allowance *a) {
   const cell *got = sampled(c, x->got_value), *want = sampled(c, x->want_value);
   int64_t count = node_of(c, x)->count;
-  double sum = 0;
+  double sum = 0, rescaled = x->anchor ? multiple_moved(c, x->anchor) : 0;
   if (!a->spread) a->spread = g_new0(double, count);
   for (int64_t k = 0; k < count; k++) {
     double moved = (got ? fabs((got[k].f - x->got[k].f) / x->multiple) : 0) +
-                   (want ? fabs(want[k].f - x->want[k].f) : 0);
+                   (want ? fabs(want[k].f - x->want[k].f) : 0) + rescaled * fabs(x->want[k].f);
     if (!isfinite(moved)) {
       x->unmeasurable |= isfinite(x->got[k].f);
       continue;

@@ -5,12 +5,15 @@
 #include "oracles/rounding.h"
 #include "reports/result.h"
 
-typedef struct {
+typedef struct comparison {
   /* `got` is compared with `multiple` times `want`. Either value may be NO_VALUE, for data from elsewhere. */
   value got_value, want_value;
   const cell *got, *want;
   double multiple;
   const cell *terms; /* the sum of the sizes of each element's terms, or NULL */
+
+  const struct comparison
+      *anchor; /* where the multiple was read, if that was elsewhere: it has its own rounding */
 
   /* Found: */
   mismatch worst;

@@ -13,9 +13,10 @@
 enum { PERSISTENCE = 3, LEAST_ATTEMPTS = 4, GENERATED_ATTEMPTS = 12, MOST_LISTED = 8 };
 
 typedef struct {
-  bool resolved; /* seen to agree to several digits */
-  bool swamped;  /* seen within a tolerance as large as itself, without being zero */
-  bool dead;     /* seen to be exactly zero, though the forward reads its input */
+  bool resolved;         /* seen to agree to several digits */
+  bool swamped;          /* seen within a tolerance as large as itself, without being zero */
+  bool dead;             /* seen to be exactly zero, though the forward reads its input */
+  bool descends, stalls; /* a step that accumulates gradients moves only now and then */
 } evidence;
 
 typedef struct {
@@ -93,17 +94,18 @@ static const ruling *judge_numbered(examiner *x, int number) {
 static bool record_claim(examiner *x, const claim *c, const comparison *found, const reading *read) {
   gradient_result *g = gradient_of(x->result, c);
   evidence *seen = &x->evidence[g - x->result->gradients];
-  bool misdirected = read->misdirected && found->worst.count == 0 && found->resolved;
+  bool misdirected = read->motion > 0 && found->worst.count == 0 && found->resolved;
   if (g->verdict != VERDICT_FAIL && (found->worst.count || misdirected)) {
     g->verdict = VERDICT_FAIL, g->worst = found->worst, g->error = found->error;
     g->looks_like = is_left_alone(x->p, c)
                         ? "no result updates it. If it is frozen on purpose, say so with --skip"
-                    : misdirected ? read->misdirected
+                    : misdirected ? "the update ascends: it moves along the gradient, not against it"
                                   : describe_pattern(x->result->memory, found, shape_of(x->p->g, c->input));
   } else if (g->verdict != VERDICT_FAIL && found->resolved) {
     g->error = MAX(g->error, found->error);
   }
   seen->resolved |= found->resolved;
+  seen->descends |= found->resolved && read->motion < 0, seen->stalls |= found->resolved && read->motion == 0;
   seen->swamped |= !found->resolved && !found->zero;
   seen->dead = found->largest == 0 && g->elements > 0 && node_at(x->p->g, c->reference)->op != OP_CONSTANT;
   return found->worst.count > 0;
@@ -147,6 +149,7 @@ static bool is_unsettled(const examiner *x) {
   bool unsettled = x->result->points == 0 || x->doubt;
   for (int i = 0; i < x->result->gradient_count; i++) {
     const evidence *seen = &x->evidence[i];
+    unsettled |= seen->stalls && !seen->descends;
     unsettled |= !seen->resolved && (seen->swamped || (seen->dead && !x->e->judging.generated));
   }
   if (unsettled || !x->coverage || is_costly(x->e->problem)) return unsettled;
@@ -165,6 +168,20 @@ static void note_gaps(const examiner *x) {
               lines->str);
 }
 
+/* A forward that is a polynomial fitted to some function, with the backward of the function itself, differs
+ * so. */
+static void note_tiny_errors(const examiner *x) {
+  const problem *p = x->e->problem;
+  for (const claim *c = p->claims; c < p->claims + p->claim_count; c++) {
+    const gradient_result *g = gradient_of(x->result, c);
+    bool tiny = g->worst.count && g->error <= ldexp(32, -dtype_precision(element_of(p->g, c->input))) &&
+                g->error < 1e-5;
+    if (g->verdict == VERDICT_FAIL && !tiny) return;
+  }
+  case_note(x->result, "the error is a few ulps of the declared type: perhaps the forward approximates a "
+                       "function, and the backward is the exact one's");
+}
+
 static void conclude(examiner *x) {
   case_result *result = x->result;
   const problem *p = x->e->problem;
@@ -173,13 +190,16 @@ static void conclude(examiner *x) {
   for (int i = 0; i < result->gradient_count; i++) {
     gradient_result *g = &result->gradients[i];
     const evidence *seen = &x->evidence[i];
+    if (g->verdict != VERDICT_FAIL && seen->stalls && !seen->descends)
+      g->verdict = VERDICT_FAIL,
+      g->looks_like = "the update does not descend: it is the same whatever the gradient's sign";
     failed |= g->verdict == VERDICT_FAIL, resolved |= seen->resolved, dead |= seen->dead;
     if (g->verdict == VERDICT_FAIL) continue;
     g->zero = result->points > 0 && !seen->resolved && !seen->swamped;
     if (result->points == 0 || (seen->swamped && !seen->resolved))
       g->verdict = VERDICT_INCONCLUSIVE, g->error = NAN, swamped = g->input;
   }
-  if (failed) result->verdict = VERDICT_FAIL, result->message = NULL;
+  if (failed) result->verdict = VERDICT_FAIL, result->message = NULL, note_tiny_errors(x);
   if (x->error) case_conclude(result, VERDICT_ERROR, "%s", x->error->message);
   if (result->verdict != VERDICT_PASS) return;
 

@@ -100,13 +100,15 @@ static bool line_up(judge *j, point at) {
   data = first;
   for (int i = 0; i < p->claim_count; data += 2 + p->claims[i++].candidates.n) {
     const reading *r = &j->ruling.readings[i];
+    const comparison *anchor =
+        j->ruling.anchor < 0 || j->ruling.anchor == i ? NULL : &j->ruling.comparisons[j->ruling.anchor];
     j->ruling.comparisons[i] = (comparison){p->claims[i].candidates.at[r->chosen],
                                             p->claims[i].reference,
                                             r->candidates[r->chosen],
                                             r->reference,
                                             r->multiple,
                                             data[1] == data[0] ? NULL : data[1],
-                                            .error = 0};
+                                            anchor};
   }
   return true;
 }

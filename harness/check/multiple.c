@@ -54,41 +54,55 @@ static double linear_gain(const problem *p, int i, int k, point at) {
   return fabs(response(p, i, k, -64, at) - zero + 64 * one) <= 1e-9 * fabs(one) ? one : NAN;
 }
 
+/* What the anchor allows the others' multiples to be. */
+typedef struct {
+  double latest,
+      earliest; /* of its own candidates that are multiples: before and after a clip that does not bite */
+  double step;  /* how far its update moves per unit of true gradient, if it is linear */
+} precedent;
+
 /* Weight decay on some parameters puts their last multiple before the learning rate, and the others' after
- * it. So a candidate may have the anchor's multiple, or whichever makes the same step of the same gradient.
- */
-static void follow_anchor(const problem *p, int i, reading *r, double multiple, double step, point at) {
+ * it. So a candidate may also have whichever multiple makes the same step of the same gradient. */
+static void follow_anchor(const problem *p, int i, reading *r, const precedent *set, point at) {
   double least = INFINITY;
-  r->chosen = 0, r->multiple = multiple;
+  r->chosen = 0, r->multiple = set->latest;
   for (int k = 0; k < p->claims[i].candidates.n; k++) {
-    double same_step = step / linear_gain(p, i, k, at);
-    bool differs = isfinite(same_step) && same_step != 0 && fabs(same_step / multiple - 1) > 1e-9;
-    if (!differs && p->claims[i].candidates.n == 1) return;
-    for (int option = 0; option <= differs; option++) {
-      double m = option ? same_step : multiple, apart = 0;
+    double options[3] = {set->latest}, others[] = {set->earliest, set->step / linear_gain(p, i, k, at)};
+    int count = 1;
+    for (int o = 0; o < 2; o++)
+      if (isnormal(others[o]) && fabs(others[o] / set->latest - 1) > 1e-9 &&
+          (o == 1 || p->claims[i].candidates.n > 1))
+        options[count++] = others[o];
+    if (count == 1 && p->claims[i].candidates.n == 1) return;
+    for (int o = 0; o < count; o++) {
+      double apart = 0;
       for (int64_t e = 0; e < size_of(p, i); e++)
-        apart += fabs(r->candidates[k][e].f / m - r->reference[e].f);
-      if (apart < least) least = apart, r->chosen = k, r->multiple = m;
+        apart += fabs(r->candidates[k][e].f / options[o] - r->reference[e].f);
+      if (apart < least) least = apart, r->chosen = k, r->multiple = options[o];
     }
   }
 }
 
-static const char *misdirection(const problem *p, int i, const reading *r, point at) {
-  double change = response(p, i, r->chosen, r->multiple, at) - response(p, i, r->chosen, -r->multiple, at);
-  return change > 0    ? "the update ascends: it moves along the gradient, not against it"
-         : change == 0 ? "the update does not follow the sign of the gradient"
-                       : NULL;
+static precedent precedent_of(const problem *p, int i, const reading *r, point at) {
+  double earliest = r->chosen ? fit_multiple(r->candidates[0], r->reference, size_of(p, i)) : NAN;
+  bool clean =
+      r->chosen && relative_distance(r->candidates[0], r->reference, size_of(p, i), earliest) < CLEAN;
+  return (precedent){r->multiple, clean ? earliest : NAN, r->multiple * linear_gain(p, i, r->chosen, at)};
 }
 
 int choose_multiples(const problem *p, point at, reading *readings) {
+  /* Large enough to outweigh a scalar parameter's momentum. */
+  const double strong = 1e4;
   int anchor = p->rule == MULTIPLE_FIXED ? -1 : find_anchor(p, readings);
-  double multiple = anchor < 0 ? p->multiple : readings[anchor].multiple;
-  double step = anchor < 0 ? NAN : multiple * linear_gain(p, anchor, readings[anchor].chosen, at);
+  precedent set =
+      anchor < 0 ? (precedent){p->multiple, NAN, NAN} : precedent_of(p, anchor, &readings[anchor], at);
   for (int i = 0; i < p->claim_count; i++) {
     reading *r = &readings[i];
     if (i != anchor && !(p->rule == MULTIPLE_PER_LAYER && fit(p, i, r) < CLEAN))
-      follow_anchor(p, i, r, multiple, step, at);
-    r->misdirected = p->claims[i].update ? misdirection(p, i, r, at) : NULL;
+      follow_anchor(p, i, r, &set, at);
+    r->motion = (response(p, i, r->chosen, strong * r->multiple, at) -
+                 response(p, i, r->chosen, -strong * r->multiple, at)) /
+                (2 * strong);
   }
   return anchor;
 }

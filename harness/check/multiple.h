@@ -10,7 +10,7 @@ typedef struct {
   /* Found: */
   int chosen;
   double multiple;
-  const char *misdirected; /* why the update does not descend, or NULL */
+  double motion; /* of the parameter, per unit of true gradient: negative if it descends; NaN if not known */
 } reading;
 
 /* Returns the claim at which the multiple was read, or -1 if it is fixed or none has one to read. */

@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* No optimizer is this deep; beyond it, the walk is inside the gradient. */
-enum { DEEPEST = 200, MOST_CANDIDATES = 4 };
+enum { DEEPEST = 200, MOST_CANDIDATES = 6 };
 
 typedef struct {
   const graph *g;
@@ -78,11 +78,13 @@ static void collect_arguments(const graph *g, value v, int depth, GArray *found)
     collect_arguments(g, n->in.at[k], depth - 1, found);
 }
 
-value optimizer_updated_argument(const graph *g, value result) {
+/* The argument of the result's shape whose coefficient in it is nearest to 1, if that is nearer than
+ * `closest`. */
+static value kept_argument(const graph *g, value result, double closest) {
   g_autoptr(GArray) near = g_array_new(FALSE, FALSE, sizeof(value));
   if (is_float(g, result)) collect_arguments(g, result, 7, near);
   value best = NO_VALUE;
-  double closest = 0.5;
+
   for (guint i = 0; i < near->len; i++) {
     value x = g_array_index(near, value, i);
     if (!is_float(g, x) || !dims_equal(shape_of(g, x), shape_of(g, result))) continue;
@@ -91,6 +93,9 @@ value optimizer_updated_argument(const graph *g, value result) {
   }
   return best;
 }
+
+value optimizer_updated_argument(const graph *g, value result) { return kept_argument(g, result, 0.5); }
+bool optimizer_accumulates(const graph *g, value result) { return kept_argument(g, result, 1) != NO_VALUE; }
 
 typedef struct {
   const graph *g;
@@ -108,7 +113,9 @@ static bool is_side_input(walker *w, value v, int depth) {
   const node *n = node_at(w->g, v);
   if (v == w->parameter || w->context->state[v]) return true;
   /* Beside a scalar parameter, its gradient is a scalar too. */
-  if (is_spread_scalar(w->g, v) && (count_of(w->g, w->parameter) > 1 || !w->context->learned[v])) return true;
+  if (is_spread_scalar(w->g, v) &&
+      (count_of(w->g, w->parameter) > 1 || !w->context->learned[v] || !is_float(w->g, v)))
+    return true;
   if (!is_arithmetic(w->g, n) || depth > DEEPEST) return false;
   void *known = NULL;
   if (g_hash_table_lookup_extended(w->side, n, NULL, &known)) return known != NULL;
@@ -141,10 +148,12 @@ static void find_bottlenecks(walker *w, value update, GArray *found) {
   }
 }
 
-static bool is_multiple_of(const graph *g, value later, value earlier) {
-  const node *n = node_at(g, later);
+static bool is_multiple_of(walker *w, value later, value earlier) {
+  const node *n = node_at(w->g, later);
   int k = values_find(n->in, earlier);
-  return k >= 0 && is_scalar_multiple(g, n, k);
+  /* Between scalars, every product would count. */
+  bool constant_factor = n->in.n == 1 || n->count > 1 || !w->context->learned[n->in.at[!k]];
+  return k >= 0 && is_scalar_multiple(w->g, n, k) && constant_factor;
 }
 
 values optimizer_candidates(graph *g, value update, value parameter, const optimizer_context *context) {
@@ -152,14 +161,15 @@ values optimizer_candidates(graph *g, value update, value parameter, const optim
   g_autoptr(GArray) way = g_array_new(FALSE, FALSE, sizeof(value)),
                     kept = g_array_new(FALSE, FALSE, sizeof(value));
   const node *last = behind_aliases(g, update);
-  find_bottlenecks(&(walker){g, parameter, context, side}, last->id, way);
+  walker w = {g, parameter, context, side};
+  find_bottlenecks(&w, last->id, way);
   /* Of values that are multiples of one another, the latest stands for all. What holds state is no multiple.
    */
   for (guint i = 1, previous = 0; i < way->len; i++) {
     value v = g_array_index(way, value, i);
     if (context->stateful[v] && (i + 1 < way->len || kept->len > 0)) continue;
-    if (!(previous && previous == i - 1 && is_multiple_of(g, g_array_index(way, value, previous), v)) &&
-        kept->len < MOST_CANDIDATES)
+    if (!(previous && previous == i - 1 && is_multiple_of(&w, g_array_index(way, value, previous), v)) &&
+        (kept->len < MOST_CANDIDATES || last->count == 1))
       g_array_prepend_val(kept, v);
     previous = i;
   }

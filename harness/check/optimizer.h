@@ -11,6 +11,8 @@ double optimizer_response(const graph *g, value update, value bound, double x, p
 /* The argument that a result updates: one of its shape, of which it keeps about all. NO_VALUE if there is
  * none. */
 value optimizer_updated_argument(const graph *g, value result);
+/* Whether it keeps some of such an argument, as a moving average does. */
+bool optimizer_accumulates(const graph *g, value result);
 
 /* The values on the way back from a parameter's update that could be its gradient, earliest first. `state`
  * marks the optimizer's state arguments and `stateful` what depends on them; `learned` is what depends on the

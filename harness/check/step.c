@@ -65,7 +65,7 @@ static values candidates_of(const step *s, const dataflow *d, int i) {
                               &(optimizer_context){d->state, d->stateful, d->learned});
 }
 
-typedef enum { NOT_A_LOSS, LOSS_WITHOUT_DATA, LOSS } loss_fitness;
+typedef enum { NOT_A_LOSS, LOSS_WITHOUT_DATA, LOSS_UNLIKELY, LOSS } loss_fitness;
 
 /* Steps also return a gradient's norm, which depends on a gradient, or the weights', which depends on no
  * data. */
@@ -81,9 +81,13 @@ static loss_fitness judge_loss(const step *s, value v) {
     data += d.in_loss[x] && !s->update_of[i];
     if (!smooth[x] || !s->update_of[i]) continue;
     values candidates = candidates_of(s, &d, i);
-    parameters++, gradients += candidates.n > 0 && d.in_loss[candidates.at[0]];
+    bool reads = false;
+    for (int k = 0; k < candidates.n; k++)
+      reads |= d.in_loss[candidates.at[k]] || d.in_loss[optimizer_unscaled(s->g, candidates.at[k])];
+    parameters++, gradients += reads;
   }
-  return parameters == 0 || gradients == parameters ? NOT_A_LOSS : data ? LOSS : LOSS_WITHOUT_DATA;
+  if (parameters == 0 || (gradients == parameters && parameters > 1)) return NOT_A_LOSS;
+  return !data ? LOSS_WITHOUT_DATA : gradients || optimizer_accumulates(s->g, v) ? LOSS_UNLIKELY : LOSS;
 }
 
 /* Returns the labels if `n` is softmax(z) - y. */

@@ -50,7 +50,8 @@ value op_slice(graph *g, value x, slice_attr range) {
       return graph_fail(g, "the slice from %s to %s does not lie within %s", dims_text(&range.start).s,
                         dims_text(&range.limit).s, type_text(type_of(g, x)).s);
     shape.at[a] = window_places(range.limit.at[a] - range.start.at[a], 1, range.stride.at[a]);
-    if (shape.at[a] <= 1) range.stride.at[a] = 1; /* never taken, and could overflow an offset */
+    /* A stride that is never taken could overflow an offset. */
+    if (shape.at[a] <= 1) range.stride.at[a] = 1, range.limit.at[a] = range.start.at[a] + shape.at[a];
   }
   return view(g, OP_SLICE, x, shape, &range, sizeof range);
 }
