@@ -29,6 +29,7 @@ sources += files(
   'ops/table.c',
   'ops/view.c',
   'ops/window.c',
+  'ops/winograd.c',
   'tensor/arena.c',
   'tensor/dims.c',
   'tensor/error.c',

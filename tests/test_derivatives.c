@@ -44,7 +44,7 @@ static void check_maker(op_maker *make, int most_rank) {
     values cotangents = graph_arguments_like(g, g, VALUES(y));
     point at = random_point(g);
     /* A window of padding alone has an infinite maximum. */
-    if (all_finite(evaluate(g, VALUES(y), at)[0], count_of(g, y)))
+    if (cells_are_finite(evaluate(g, VALUES(y), at)[0], count_of(g, y)))
       assert_matches_differences(g, VALUES(y), at, cotangents);
   }
 }

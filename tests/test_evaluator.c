@@ -65,6 +65,18 @@ Test(evaluator, convolution_follows_its_formula) {
   }
 }
 
+/* The convolution, and the two that reverse mode makes of it. */
+static void assert_convolves_both_ways(dims input, dims weights, conv_attr how) {
+  g_autoptr(graph) g = graph_new_simplifying();
+  value x = real_argument(g, input), w = real_argument(g, weights), y = op_convolution(g, x, w, how);
+  reverse_mode(g, VALUES(y), VALUES(real_argument(g, *shape_of(g, y))), VALUES(x, w), NULL);
+  for (value v = 1; v < g->size; v++) {
+    const node *n = node_at(g, v);
+    if (n->op == OP_CONVOLUTION)
+      assert_convolves(*shape_of(g, n->in.at[0]), *shape_of(g, n->in.at[1]), *(const conv_attr *)n->attr);
+  }
+}
+
 /* Large enough for blocks of channels, images and columns, for threads, and for each special kernel. */
 Test(evaluator, large_convolutions_and_their_gradients_follow_the_formula) {
   parallel_set_jobs(2);
@@ -78,18 +90,35 @@ Test(evaluator, large_convolutions_and_their_gradients_follow_the_formula) {
     if (round % 6 == 1) how.input_axes = how.output_axes = DIMS(0, 3, 1, 2);
     dims logical = DIMS(random_in(1, 6), channels, random_in(5, 26), random_in(5, 26)),
          order = dims_inverse(&how.input_axes);
-    g_autoptr(graph) g = graph_new_simplifying();
-    value x = real_argument(g, dims_pick(&logical, &order));
-    value w = real_argument(
-        g, DIMS(depthwise ? channels : random_in(1, 100), depthwise ? 1 : channels, size, size));
-    value y = op_convolution(g, x, w, how);
-    reverse_mode(g, VALUES(y), VALUES(real_argument(g, *shape_of(g, y))), VALUES(x, w), NULL);
-    for (value v = 1; v < g->size; v++) {
-      const node *n = node_at(g, v);
-      if (n->op == OP_CONVOLUTION)
-        assert_convolves(*shape_of(g, n->in.at[0]), *shape_of(g, n->in.at[1]), *(const conv_attr *)n->attr);
-    }
+    dims weights = DIMS(depthwise ? channels : random_in(1, 100), depthwise ? 1 : channels, size, size);
+    assert_convolves_both_ways(dims_pick(&logical, &order), weights, how);
   }
+}
+
+Test(evaluator, winograd_convolutions_and_their_gradients_follow_the_formula) {
+  parallel_set_jobs(2);
+  for (int round = 0; round < rounds(12); round++) {
+    conv_attr how = conv_defaults(2);
+    how.low = DIMS(random_in(-1, 3), random_in(-1, 3)), how.high = DIMS(random_in(0, 2), random_in(0, 2));
+    how.input_axes = random_permutation(4), how.kernel_axes = random_permutation(4),
+    how.output_axes = random_permutation(4);
+    dims input = DIMS(random_in(7, 9), random_in(32, 45), random_in(28, 33), random_in(28, 33));
+    dims filter = DIMS(random_in(32, 45), input.at[1], 3, 3), x_order = dims_inverse(&how.input_axes),
+         w_order = dims_inverse(&how.kernel_axes);
+    assert_convolves_both_ways(dims_pick(&input, &x_order), dims_pick(&filter, &w_order), how);
+  }
+}
+
+Test(evaluator, an_infinity_reaches_only_the_outputs_that_depend_on_it) {
+  g_autoptr(graph) g = graph_new();
+  value x = real_argument(g, DIMS(8, 32, 30, 30)),
+        y = op_convolution(g, x, real_argument(g, DIMS(32, 32, 3, 3)), conv_defaults(2));
+  point at = random_point(g);
+  ((cell *)at[0])[31].f = INFINITY;
+  const cell *got = evaluate(g, VALUES(y), at)[0];
+  int64_t reached = 0;
+  for (int64_t k = 0; k < count_of(g, y); k++) reached += isinf(got[k].f) != 0;
+  cr_assert_eq(reached, 4 * 32);
 }
 
 Test(evaluator, blas_products_equal_integer_ones) {

@@ -166,9 +166,3 @@ double relative_distance(const cell *got, const cell *want, int64_t count, doubl
   }
   return apart == 0 ? 0 : isnan(apart / size) ? INFINITY : sqrt(apart / size);
 }
-
-VECTORIZED bool all_finite(const cell *x, int64_t count) {
-  int64_t others = 0;
-  for (int64_t k = 0; k < count; k++) others += !(fabs(x[k].f) < INFINITY);
-  return others == 0;
-}

@@ -2,6 +2,7 @@
  * tolerance measured, element by element, from how far perturbations move both sides (oracles/rounding.h). */
 #pragma once
 
+#include "kernels/tensor/layout.h"
 #include "oracles/rounding.h"
 #include "reports/result.h"
 
@@ -47,4 +48,3 @@ bool compare_all(comparer *c, point at, comparison *list, int count, GError **er
 double fit_multiple(const cell *got, const cell *want, int64_t count);
 /* The norm of got / multiple - want, over that of want. Infinite rather than NaN. */
 double relative_distance(const cell *got, const cell *want, int64_t count, double multiple);
-bool all_finite(const cell *x, int64_t count);

@@ -149,9 +149,9 @@ static void match_along_ties(visit *v, uint64_t seed) {
 static void judge_edge(visit *v, uint64_t seed) {
   bool finite = true, comparable = true;
   for (int i = 0; i < v->p->claim_count; i++)
-    finite &= all_finite(v->emitted[i], size_of(v, i)), comparable &= isfinite(v->usual[i].multiple);
+    finite &= cells_are_finite(v->emitted[i], size_of(v, i)), comparable &= isfinite(v->usual[i].multiple);
   for (int i = 0, tame = !finite && is_tame(v, seed); tame && i < v->p->claim_count; i++)
-    if (!all_finite(v->emitted[i], size_of(v, i)))
+    if (!cells_are_finite(v->emitted[i], size_of(v, i)))
       fail_at_edge(v->p, i, v->at, "NaN or infinite at an edge where the function has finite slopes",
                    v->result);
   if (!finite || !comparable) return;
@@ -179,7 +179,8 @@ static bool visit_edges(visit *v, sampler *s, const domain_kind *domains, uint64
     plan_run(at_edge, v->at = sampler_draw_edge(s, number, domains), NULL);
     bool inside = true;
     for (int i = 0; i < wanted.n; i++) data[i] = plan_output(at_edge, i);
-    for (int i = 0; i < p->outputs.n; i++) inside &= all_finite(outputs[i], count_of(p->g, p->outputs.at[i]));
+    for (int i = 0; i < p->outputs.n; i++)
+      inside &= cells_are_finite(outputs[i], count_of(p->g, p->outputs.at[i]));
     if (!inside) continue;
     if (!numeric_move_to(v->oracle, &(base_point){v->at, data, outputs, outputs + p->outputs.n}, error))
       return false;

@@ -94,7 +94,7 @@ static bool line_up(judge *j, point at) {
   const cell **first = j->data + j->first_output + p->outputs.n + p->outputs.n, **data = first;
   for (int i = 0; i < p->claim_count; data += 2 + p->claims[i++].candidates.n) {
     j->ruling.readings[i] = (reading){.reference = data[0], .candidates = data + 2};
-    if (!all_finite(data[0], count_of(p->g, p->claims[i].input))) return false;
+    if (!cells_are_finite(data[0], count_of(p->g, p->claims[i].input))) return false;
   }
   j->ruling.anchor = choose_multiples(p, at, j->ruling.readings);
   data = first;
@@ -216,7 +216,7 @@ const ruling *judge_point(judge *j, point at, uint64_t seed, bool thorough, GErr
   if (!evaluate(j, at, error)) return rule(j, POINT_ERROR, NULL);
   const cell **outputs = j->data + j->first_output;
   for (int i = 0; i < p->outputs.n; i++)
-    if (!all_finite(outputs[i], count_of(p->g, p->outputs.at[i])))
+    if (!cells_are_finite(outputs[i], count_of(p->g, p->outputs.at[i])))
       return rule(j, POINT_OUTSIDE, "the forward's results are not finite");
   if (!line_up(j, at)) return rule(j, POINT_OUTSIDE, "the true gradient is not finite");
   if (!compare_all(&j->comparer, at, j->ruling.comparisons, p->claim_count + line_up_definition(j, at),

@@ -66,7 +66,7 @@ static GArray *list_mutations(const assembly *a) {
 static bool differ_at(const plan *before, const plan *after, const graph *g, values claimed) {
   double largest = 0, furthest = 0;
   for (int i = 0; i < claimed.n; i++) {
-    if (!all_finite(plan_output(before, i), count_of(g, claimed.at[i]))) return false;
+    if (!cells_are_finite(plan_output(before, i), count_of(g, claimed.at[i]))) return false;
     for (int64_t k = 0; k < count_of(g, claimed.at[i]); k++) {
       double distance = fabs(plan_output(after, i)[k].f - plan_output(before, i)[k].f);
       largest = MAX(largest, fabs(plan_output(before, i)[k].f)),

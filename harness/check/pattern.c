@@ -92,7 +92,7 @@ const char *describe_pattern(arena *memory, const comparison *x, const dims *sha
   int64_t count = dims_product(shape), zeros = 0, nans = 0;
   for (int64_t k = 0; k < count; k++) zeros += x->got[k].f == 0, nans += isnan(x->got[k].f);
   if (nans) return "NaN";
-  if (!all_finite(x->got, count)) return "infinite";
+  if (!cells_are_finite(x->got, count)) return "infinite";
   if (zeros == count) return "zero";
   if (x->largest == 0) return "not zero, where the true gradient is";
   if (x->worst.count == 1 && count > 1) return "one element";

@@ -98,7 +98,7 @@ static bool compare_logits(const assembly *a, value got, value want, case_result
     progress_extend(graph_work(g, roots));
     if (!plan_run(logits, at, error)) return false;
     comparison x = {got, want, plan_output(logits, 1), plan_output(logits, 0), 1, .error = 0};
-    if (!all_finite(x.want, count_of(g, want))) continue;
+    if (!cells_are_finite(x.want, count_of(g, want))) continue;
     if (!compare_all(&c, at, &x, 1, error)) return false;
     result->points += x.resolved || x.worst.count;
     if (x.worst.count)

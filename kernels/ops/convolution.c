@@ -107,5 +107,6 @@ void run_convolution(const graph *g, const node *n, const cell *const *in, cell 
   c.x_group = (c.x.extent[grouped] /= c.groups) * c.x.stride[grouped];
   c.w_group = (c.w.extent[0] /= c.groups) * c.w.stride[0];
   c.y_group = (c.y.extent[1] /= c.groups) * c.y.stride[1];
-  correlate_phases(&c, &how->input_dilation, 0);
+  if (!dims_all(&how->input_dilation, 1) || !correlate_by_winograd(&c))
+    correlate_phases(&c, &how->input_dilation, 0);
 }

@@ -239,13 +239,6 @@ static dims spatial_extents(const layout *l) {
   return extents;
 }
 
-static layout swap_leading_axes(layout l) {
-  int64_t extent = l.extent[0], stride = l.stride[0];
-  l.extent[0] = l.extent[1], l.stride[0] = l.stride[1];
-  l.extent[1] = extent, l.stride[1] = stride;
-  return l;
-}
-
 /* The largest block of at most `most` that cuts `count` into near-equal pieces. */
 static int64_t even_block(int64_t count, int64_t most) {
   return divide_up(count, divide_up(count, MAX(most, 1)));
@@ -270,10 +263,10 @@ static void choose_blocks(job *j) {
 static layout assign_roles(job *j, const correlation *c) {
   dims outputs = spatial_extents(&c->y), kernel = spatial_extents(&c->w);
   bool swap = j->weight_gradient = dims_product(&kernel) > dims_product(&outputs);
-  layout by_filter = swap_leading_axes(c->y);
+  layout by_filter = layout_swap_leading(c->y);
   j->spatial_rank = (int)outputs.n;
   j->groups = c->groups, j->filters = c->w.extent[0];
-  j->x = swap ? swap_leading_axes(c->x) : c->x;
+  j->x = swap ? layout_swap_leading(c->x) : c->x;
   j->x_group = c->x_group, j->x_data = c->x_data, j->low = c->low;
   j->images = j->x.extent[0], j->channels = j->x.extent[1];
   j->place_extent = swap ? kernel : outputs, j->place_step = swap ? c->dilation : c->stride;

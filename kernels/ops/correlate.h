@@ -13,3 +13,7 @@ typedef struct {
 } correlation;
 
 void correlate(const correlation *c);
+
+/* The same with fewer products, for a `y` that is a whole dense tensor. False if the shapes do not suit it,
+ * or the values are not all finite: `y` is then still to be computed. */
+bool correlate_by_winograd(const correlation *c);

@@ -3,6 +3,7 @@
 #include "kernels/tensor/parallel.h"
 
 #include <glib.h>
+#include <math.h>
 
 layout layout_dense(const dims *shape) {
   layout l = {.rank = (int)shape->n};
@@ -19,6 +20,13 @@ layout layout_of_axes(const dims *shape, const dims *axes) {
   dims strides = dims_strides(shape);
   layout l = {0};
   for (int a = 0; a < axes->n; a++) layout_push(&l, shape->at[axes->at[a]], strides.at[axes->at[a]]);
+  return l;
+}
+
+layout layout_swap_leading(layout l) {
+  int64_t extent = l.extent[0], stride = l.stride[0];
+  l.extent[0] = l.extent[1], l.stride[0] = l.stride[1];
+  l.extent[1] = extent, l.stride[1] = stride;
   return l;
 }
 
@@ -58,6 +66,12 @@ bool layout_reshape(layout *l, const dims *shape) {
 
 VECTORIZED void cells_fill(cell *to, int64_t count, cell value) {
   for (int64_t k = 0; k < count; k++) to[k].i = value.i;
+}
+
+VECTORIZED bool cells_are_finite(const cell *x, int64_t count) {
+  int64_t others = 0;
+  for (int64_t k = 0; k < count; k++) others += !(fabs(x[k].f) < INFINITY);
+  return others == 0;
 }
 
 VECTORIZED void layout_read(const layout *l, const cell *buffer, int64_t start, int64_t count, cell *to) {

@@ -18,6 +18,8 @@ static inline void layout_push(layout *l, int64_t extent, int64_t stride) {
   l->stride[l->rank++] = stride;
 }
 
+/* Exchanges axes 0 and 1. */
+layout layout_swap_leading(layout l);
 int64_t layout_count(const layout *l);
 /* Joins axes that continue one another and drops unit ones. At least one axis remains. */
 void layout_merge(layout *l);
@@ -69,3 +71,4 @@ void layout_read_all(layout l, const cell *buffer, cell *to);
 void layout_write_all(layout l, cell *buffer, const cell *from);
 
 void cells_fill(cell *to, int64_t count, cell value);
+bool cells_are_finite(const cell *x, int64_t count);
