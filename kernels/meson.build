@@ -4,6 +4,7 @@ sources += files(
   'eval/plan.c',
   'eval/regions.c',
   'eval/schedule.c',
+  'eval/scratch.c',
   'eval/simplify.c',
   'eval/straighten.c',
   'eval/tile_compile.c',

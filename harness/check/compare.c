@@ -122,7 +122,10 @@ bool compare_all(comparer *c, point at, comparison *list, int count, GError **er
     measure_sizes(&list[i], node_of(c, &list[i])->count, &mean);
     allowed[i] = (allowance){relative, UNDERFLOW + (c->pooled ? relative * mean : 0), NULL, 0};
     list[i].unmeasurable = false;
-    classify(c, &list[i], apply(c, &list[i], &allowed[i]));
+    list[i].worst.count = 0;
+    bool within_floor = list[i].largest > 0 && list[i].error * list[i].largest <= allowed[i].absolute &&
+                        list[i].error <= FEW_DIGITS;
+    classify(c, &list[i], within_floor ? 0 : apply(c, &list[i], &allowed[i]));
     open |= is_open(&list[i], &allowed[i]);
   }
   for (int sample = 0; open && sample < (c->costly ? MOST_COSTLY_SAMPLES : MOST_SAMPLES); sample++) {

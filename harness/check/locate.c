@@ -116,10 +116,12 @@ static void add_feeders(const locator *l, value v, int depth, GArray *lines) {
   for (int k = 0; k < n->in.n; k++) {
     const node *x = operand_of(l->flat, n, k);
     if (!l->cleared[x->id] || x->op == OP_ARGUMENT) continue;
-    /* The forward's own lines are not in doubt, but one that only repeats its value may be meant to do otherwise. */
+    /* The forward's own lines are not in doubt, but one that only repeats its value may be meant to do
+     * otherwise. */
     const node *image = image_of(l, x->id);
     bool own = in_forward(l->p, image->id) && (image->from.line == x->from.line || node_is_alias(l->flat, x));
-    if (x->op == OP_CONSTANT ? x->from.line >= n->from.line - 2 * MOST_SUSPECTS : !own) add_line(lines, x->from.line);
+    if (x->op == OP_CONSTANT ? x->from.line >= n->from.line - 2 * MOST_SUSPECTS : !own)
+      add_line(lines, x->from.line);
     if (node_is_alias(l->flat, x) && depth > 0) add_feeders(l, x->id, depth - 1, lines);
   }
 }

@@ -1,3 +1,4 @@
+#define HAVE_INLINE /* for GSL's generators */
 #include "harness/check/sampler.h"
 
 #include "kernels/ops/build.h"

@@ -263,7 +263,8 @@ mlir_module *mlir_parse(const char *text, GError **error) {
   mlir_module *m = arena_array(memory, mlir_module, 1);
   *m = (mlir_module){memory, g_hash_table_new(g_str_hash, g_str_equal), g_ptr_array_new(),
                      g_hash_table_new(g_str_hash, g_str_equal), 1};
-  scanner s = {.at = text, .line = 1, .memory = memory};
+  g_autoptr(GHashTable) types = g_hash_table_new(g_str_hash, g_str_equal);
+  scanner s = {.at = text, .line = 1, .memory = memory, .types = types};
   for (char c = 0; (c = scan_peek(&s)) && !scan_accept(&s, "{-#");) {
     s.op = NULL;
     if (c == '#' || c == '!')

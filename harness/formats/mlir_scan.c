@@ -25,8 +25,10 @@ char scan_peek(scanner *s) {
 }
 
 bool scan_accept(scanner *s, const char *punctuation) {
-  if (scan_peek(s) != *punctuation || strncmp(s->at, punctuation, strlen(punctuation)) != 0) return false;
-  s->at += strlen(punctuation);
+  if (scan_peek(s) != *punctuation) return false;
+  size_t length = punctuation[1] ? strlen(punctuation) : 1;
+  if (length > 1 && strncmp(s->at, punctuation, length) != 0) return false;
+  s->at += length;
   return true;
 }
 
@@ -56,9 +58,9 @@ span scan_word(scanner *s) {
 }
 
 bool scan_keyword(scanner *s, const char *word) {
+  if (scan_peek(s) != *word) return false;
   size_t length = strlen(word);
-  if (scan_peek(s) != *word || strncmp(s->at, word, length) != 0 || is_word_character(s->at[length]))
-    return false;
+  if (strncmp(s->at, word, length) != 0 || is_word_character(s->at[length])) return false;
   s->at += length;
   return true;
 }
@@ -112,7 +114,7 @@ static dtype scan_element_type(scanner *s) {
   return F64;
 }
 
-const tensor_type *scan_type(scanner *s) {
+static const tensor_type *scan_new_type(scanner *s) {
   tensor_type *type = arena_array(s->memory, tensor_type, 1);
   bool is_tensor = scan_keyword(s, "tensor");
   if (is_tensor) scan_expect(s, "<");
@@ -135,6 +137,20 @@ const tensor_type *scan_type(scanner *s) {
   }
   type->element = scan_element_type(s);
   if (is_tensor) scan_expect(s, ">");
+  return type;
+}
+
+const tensor_type *scan_type(scanner *s) {
+  char text[64];
+  size_t length = scan_peek(s) == 't' ? strcspn(s->at, ">\n") + 1 : sizeof text;
+  if (length >= sizeof text || s->at[length - 1] != '>') return scan_new_type(s);
+  memcpy(text, s->at, length);
+  text[length] = '\0';
+  const tensor_type *type = g_hash_table_lookup(s->types, text);
+  if (type)
+    s->at += length;
+  else
+    g_hash_table_insert(s->types, arena_text(s->memory, text, length), (void *)(type = scan_new_type(s)));
   return type;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
   const char *op; /* the op being read, for messages */
   arena *memory;
   GError *error;
+  GHashTable *types; /* by their text: a file spells a few of them over and over */
 } scanner;
 
 void scan_fail(scanner *s, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -221,11 +221,18 @@ bool is_plain_elementwise(opcode op) {
          op != OP_BESSEL_I0E;
 }
 
+static void *index_elementwise_names(void *unused) {
+  GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+  for (opcode op = 0; op < OP_COUNT; op++)
+    if (is_plain_elementwise(op)) g_hash_table_insert(names, (char *)op_table(op)->name, GINT_TO_POINTER(op));
+  return names;
+}
+
 opcode elementwise_named(const char *qualified) {
+  static GOnce indexed = G_ONCE_INIT;
   const char *bare = without_dialect(qualified);
-  for (opcode op = OP_SELECT; op >= OP_NEGATE; op--)
-    if (*bare == *op_table(op)->name && is_plain_elementwise(op) && !strcmp(bare, op_table(op)->name))
-      return op;
+  opcode op = GPOINTER_TO_INT(g_hash_table_lookup(g_once(&indexed, index_elementwise_names, NULL), bare));
+  if (op) return op;
   for (size_t i = 0; g_str_has_prefix(qualified, "arith.") && i < G_N_ELEMENTS(arith_names); i++)
     if (!strcmp(bare, arith_names[i].name)) return arith_names[i].op;
   return OP_INVALID;

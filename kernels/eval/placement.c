@@ -179,10 +179,8 @@ bool place_buffers(const schedule *s, int64_t most_bytes, arena *memory, placeme
                   "the graph needs about %s of memory beyond its inputs, and %s is left (see --memory)",
                   needed, left);
   }
-  for (value v = 0; v < s->g->size; v++) lasting[v] += scratch;
+
   placed_task *placed = arena_copy(memory, steps->data, sizeof(placed_task) * steps->len);
-  for (guint i = 0; i < steps->len; i++)
-    if (s->lasts[placed[i].what->results.at[0]]) placed[i].offset = lasting[placed[i].what->results.at[0]];
   *result = (placement){placed, (int)steps->len, scratch, lasting_cells, lasting};
   return true;
 }

@@ -6,15 +6,15 @@
 
 typedef struct {
   const task *what;
-  int64_t offset; /* of its first result, in cells */
+  int64_t offset; /* in the scratch, unless its results last */
   bool again;
 } placed_task;
 
 typedef struct {
   const placed_task *steps;
   int count;
-  int64_t scratch_cells, lasting_cells; /* the block's two parts, in this order */
-  const int64_t *lasting;               /* by value: the offset of one that lasts */
+  int64_t scratch_cells, lasting_cells;
+  const int64_t *lasting; /* by value: the offset of one that lasts, among those */
 } placement;
 
 bool place_buffers(const schedule *s, int64_t most_bytes, arena *memory, placement *result, GError **error);

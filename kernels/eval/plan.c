@@ -3,19 +3,16 @@
 #include "kernels/eval/budget.h"
 #include "kernels/eval/placement.h"
 #include "kernels/eval/regions.h"
+#include "kernels/eval/scratch.h"
 #include "kernels/ops/kernel.h"
-#include "kernels/tensor/error.h"
-
-#include <sys/mman.h>
 
 /* Past these sizes in cells, fusing and reusing buffers repay the planning. */
 enum { PLAIN_LARGEST = 1 << 14, PLAIN_TOTAL = 1 << 22 };
-/* Scratch past this size goes back to the system between runs, as the next plan to run will want it. */
-enum { KEPT_SCRATCH_BYTES = 1 << 29 };
 
 typedef struct {
   const node *n;
-  cell *out;
+  cell *out; /* or NULL, for a place in the scratch */
+  int64_t offset;
   const task *fused;  /* or NULL, for the node's own kernel */
   uint64_t arguments; /* those that it depends on, as argument_bit */
   double work;
@@ -31,8 +28,10 @@ struct plan {
   int step_count;
   const cell **operands;
   bool fused, has_run;
-  cell *block; /* mapped: scratch, then what lasts */
-  size_t block_bytes, scratch_bytes;
+  mapping lasting;
+  cell *scratch; /* during a run */
+  size_t bytes, scratch_bytes;
+  bool keeps_scratch;
 };
 
 static void (*report_progress)(double work);
@@ -44,7 +43,7 @@ static uint64_t argument_bit(int position) { return UINT64_C(1) << MIN(position,
 static void plan_plainly(plan *p, values order, int64_t cells) {
   g_autofree uint64_t *depends = g_new(uint64_t, p->g->size);
   cell *next = arena_alloc(p->memory, sizeof(cell) * (size_t)cells);
-  p->block_bytes = sizeof(cell) * (size_t)cells;
+  p->bytes = sizeof(cell) * (size_t)cells;
   p->steps = arena_alloc(p->memory, sizeof(step) * (size_t)order.n);
   for (int i = 0; i < order.n; i++) {
     const node *n = node_at(p->g, order.at[i]);
@@ -59,22 +58,28 @@ static void plan_plainly(plan *p, values order, int64_t cells) {
 static bool plan_fused(plan *p, values order, int64_t memory, GError **error) {
   schedule *s = schedule_new(p->g, order, p->outputs, p->home, p->memory);
   placement where;
-  if (!place_buffers(s, memory ? memory : budget_left(), p->memory, &where, error)) return false;
+  int64_t room = memory ? memory : budget_left() + (int64_t)scratch_kept();
+  if (!place_buffers(s, room, p->memory, &where, error)) return false;
   p->fused = true;
   p->scratch_bytes = sizeof(cell) * (size_t)where.scratch_cells;
-  p->block_bytes = p->scratch_bytes + sizeof(cell) * (size_t)(where.lasting_cells + 1);
-  void *block = mmap(NULL, p->block_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (block == MAP_FAILED)
-    return refuse(error, "the system will not give %.1f GB of memory", (double)p->block_bytes / 1e9);
-  madvise(p->block = block, p->block_bytes, MADV_HUGEPAGE);
+  p->bytes = p->scratch_bytes + sizeof(cell) * (size_t)where.lasting_cells;
+  /* Where memory is tight, scratch is not kept beside what the caller will allocate between runs. */
+  p->keeps_scratch = 2 * (int64_t)(p->bytes + scratch_kept()) < room;
+  if (!p->keeps_scratch) scratch_release();
+  if (!mapping_new(&p->lasting, p->bytes - p->scratch_bytes, error)) return false;
 
   p->steps = arena_array(p->memory, step, where.count);
   for (int i = 0; i < where.count; i++) {
     const task *t = where.steps[i].what;
+    value first = t->results.at[0];
     for (int k = 1; k < t->results.n; k++)
-      p->data[t->results.at[k]] = p->block + where.lasting[t->results.at[k]];
-    p->steps[p->step_count++] = (step){node_at(p->g, t->results.at[0]), p->block + where.steps[i].offset,
-                                       t->tiles ? t : NULL, UINT64_MAX, where.steps[i].again ? 0 : t->work};
+      p->data[t->results.at[k]] = p->lasting.cells + where.lasting[t->results.at[k]];
+    p->steps[p->step_count++] = (step){node_at(p->g, first),
+                                       s->lasts[first] ? p->lasting.cells + where.lasting[first] : NULL,
+                                       where.steps[i].offset,
+                                       t->tiles ? t : NULL,
+                                       UINT64_MAX,
+                                       where.steps[i].again ? 0 : t->work};
   }
   return true;
 }
@@ -116,36 +121,39 @@ plan *plan_new(const graph *g, values outputs, GError **error) {
 
 void plan_free(plan *p) {
   if (!p) return;
-  if (p->block) munmap(p->block, p->block_bytes);
+  mapping_clear(&p->lasting);
   arena_free(p->memory);
 }
 
 static bool run_step(plan *p, const step *s, GError **error) {
   const node *n = s->n;
-  p->data[n->id] = s->out;
+  cell *out = s->out ? s->out : p->scratch + s->offset;
+  p->data[n->id] = out;
   if (s->fused) {
     tiles_run(s->fused->tiles, p->data);
     return true;
   }
   if (n->count == 0) return true;
   for (int k = 0; k < n->in.n; k++) p->operands[k] = p->data[p->home[n->in.at[k]]];
-  if (n->region_count) return run_regions(p->g, n, p->operands, s->out, error);
-  op_table(n->op)->run(p->g, n, p->operands, s->out);
+  if (n->region_count) return run_regions(p->g, n, p->operands, out, error);
+  op_table(n->op)->run(p->g, n, p->operands, out);
   return true;
 }
 
 static bool run_steps(plan *p, point arguments, uint64_t changed, GError **error) {
   for (int i = 0; i < p->arguments.n; i++)
     p->data[p->arguments.at[i]] = arguments[node_number(node_at(p->g, p->arguments.at[i]))];
-  for (const step *s = p->steps; s < p->steps + p->step_count; s++) {
+  mapping scratch = {0};
+  if (p->scratch_bytes && !scratch_take(&scratch, p->scratch_bytes, error)) return false;
+  p->scratch = scratch.cells;
+  bool done = true;
+  for (const step *s = p->steps; done && s < p->steps + p->step_count; s++) {
     if (p->has_run && !(s->arguments & changed)) continue;
-    if (!run_step(p, s, error)) return false;
+    done = run_step(p, s, error);
     if (p->fused && report_progress) report_progress(s->work);
   }
-  p->has_run = true;
-  if (p->scratch_bytes > KEPT_SCRATCH_BYTES)
-    madvise(p->block, p->scratch_bytes & ~(size_t)0xFFFF, MADV_DONTNEED);
-  return true;
+  if (scratch.cells) (p->keeps_scratch ? scratch_give_back : mapping_clear)(&scratch);
+  return p->has_run = done;
 }
 
 bool plan_run(plan *p, point arguments, GError **error) { return run_steps(p, arguments, UINT64_MAX, error); }
@@ -156,7 +164,7 @@ void plan_rerun(plan *p, point arguments, int changed) {
 
 const cell *plan_output(const plan *p, int i) { return p->data[p->home[p->outputs.at[i]]]; }
 
-int64_t plan_memory(const plan *p) { return (int64_t)p->block_bytes; }
+int64_t plan_memory(const plan *p) { return (int64_t)p->bytes; }
 
 double graph_work(const graph *g, values outputs) {
   const double per_node = 200;

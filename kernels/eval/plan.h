@@ -21,7 +21,7 @@ plan *plan_new_as(const graph *g, values outputs, plan_style style, int64_t memo
 void plan_free(plan *p);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(plan, plan_free)
 
-/* False if a loop passed MAX_ITERATIONS. A graph without loops cannot fail. */
+/* False if a loop passed MAX_ITERATIONS, or the system refused the memory. */
 bool plan_run(plan *p, point arguments, GError **error);
 /* For a graph without loops, when only this argument differs from the previous run. */
 void plan_rerun(plan *p, point arguments, int changed);

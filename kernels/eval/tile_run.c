@@ -27,7 +27,13 @@ static void run_tile(const pass *p, int64_t part, int64_t start, int64_t n, cell
     cell *out = stores && i == program->length - 1 ? stored : slots + (ptrdiff_t)MAX(now->slot, 0) * TILE;
     switch (now->action) {
     case TILE_SPLAT: continue;
-    case TILE_DENSE: at[i] = p->data[now->source] + now->where.offset + start; continue;
+    case TILE_DENSE:
+      at[i] = p->data[now->source] + now->where.offset + start;
+      /* The hardware only fetches ahead while a stream is being read, and most of a tile's time is spent on
+       * others. */
+      for (int k = 0; k < TILE && start + 2 * TILE <= program->positions; k += 8)
+        __builtin_prefetch(at[i] + TILE + k, 0, 2);
+      continue;
     case TILE_READ: layout_read(&now->where, p->data[now->source], start, n, out); break;
     case TILE_UNPACK: bits_unpack(p->data[now->source], start, n, out); break;
     case TILE_APPLY:

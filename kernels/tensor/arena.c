@@ -1,13 +1,15 @@
 #include "kernels/tensor/arena.h"
 
 #include <obstack.h>
+#include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define obstack_chunk_alloc g_malloc
 #define obstack_chunk_free g_free
 
 /* An obstack counts in int, so large blocks are allocated beside it. */
-enum { CHUNK_BYTES = 32768, SMALL_CHUNK_BYTES = 1024, LARGE_BYTES = 16384 };
+enum { CHUNK_BYTES = 32768, SMALL_CHUNK_BYTES = 1024, LARGE_BYTES = 16384, HUGE_PAGE_BYTES = 1 << 21 };
 
 struct arena {
   struct obstack small;
@@ -33,7 +35,11 @@ void arena_free(arena *a) {
 
 void *arena_alloc(arena *a, size_t bytes) {
   if (bytes < LARGE_BYTES) return obstack_alloc(&a->small, (int)bytes);
-  a->large = g_slist_prepend(a->large, g_malloc(bytes));
+  char *block = g_malloc(bytes);
+  /* Faulting in a tensor by small pages takes longer than filling it. */
+  size_t to_boundary = -(uintptr_t)block % HUGE_PAGE_BYTES;
+  if (bytes >= 2 * (size_t)HUGE_PAGE_BYTES) madvise(block + to_boundary, bytes - to_boundary, MADV_HUGEPAGE);
+  a->large = g_slist_prepend(a->large, block);
   return a->large->data;
 }
 
