@@ -67,6 +67,8 @@ void numeric_free(numeric *n) {
 const frozen *numeric_decisions(const numeric *n) { return &n->frozen; }
 const GError *numeric_error(const numeric *n) { return n->error; }
 
+static GError **first_error(numeric *n) { return n->error ? NULL : &n->error; }
+
 static int64_t output_count(const numeric *n, int i) { return count_of(n->base, n->outputs.at[i]); }
 
 bool numeric_move_to(numeric *n, const base_point *at, GError **error) {
@@ -121,9 +123,9 @@ static bool displace(numeric *n, double t) {
 static void evaluate_at(numeric *n, double t) {
   const heading *h = n->heading;
   if (displace(n, t))
-    plan_rerun(n->replayer, n->arguments, h->argument);
+    plan_rerun(n->replayer, n->arguments, h->argument, first_error(n));
   else
-    plan_run(n->replayer, n->arguments, NULL);
+    plan_run(n->replayer, n->arguments, first_error(n));
   n->stale = h->along ? ALL : h->argument;
 }
 
@@ -233,7 +235,7 @@ bool numeric_keeps_ties(numeric *n, const heading *h, double distance) {
   n->heading = h, n->stale = ALL;
   for (int side = -1; side <= 1 && kept; side += 2) {
     displace(n, side * distance);
-    plan_run(n->decider, n->arguments, NULL);
+    plan_run(n->decider, n->arguments, first_error(n));
     for (int i = 0; i < tape.n; i++)
       for (int64_t k = 0; k < count_of(n->base, tape.at[i]); k++)
         kept &= plan_output(n->decider, i)[k].i == n->at.tape[i][k].i;
@@ -245,7 +247,7 @@ bool numeric_keeps_ties(numeric *n, const heading *h, double distance) {
 static double free_change_at(double t, void *context) {
   numeric *n = context;
   displace(n, t);
-  plan_run(n->unfrozen, n->arguments, NULL);
+  plan_run(n->unfrozen, n->arguments, first_error(n));
   n->nearest = MIN(n->nearest, t);
   return n->offset + change_in(n, n->unfrozen);
 }
@@ -270,7 +272,7 @@ bool numeric_is_smooth(numeric *n, const heading *h, double distance) {
   bool smooth = have_plan(n, &n->unfrozen, n->outputs);
   for (int side = -1; side <= 1 && smooth; side += 2) {
     evaluate_at(n, side * distance);
-    plan_run(n->unfrozen, n->arguments, NULL);
+    plan_run(n->unfrozen, n->arguments, first_error(n));
     for (int i = 0; i < n->outputs.n; i++) {
       const cell *held = plan_output(n->replayer, i), *loose = plan_output(n->unfrozen, i),
                  *base = n->at.outputs[i];

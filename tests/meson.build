@@ -2,10 +2,14 @@ test_sources = files(
   'random_graph.c',
   'support.c',
   'test_bridges.c',
+  'test_check.c',
+  'test_commands.c',
   'test_compose.c',
   'test_derivatives.c',
   'test_evaluator.c',
   'test_numeric.c',
+  'test_stablehlo.c',
+  'test_steps.c',
 )
 
 unit = executable('unit', test_sources,

@@ -24,8 +24,8 @@ static value share_not_finite(graph *g, value v) {
 
 /* 0 if the results are finite. Otherwise more, the more of the partial ops are out of their domains. */
 static double badness(search *s, const domain_kind *domains, int number) {
-  if (s->tries_left-- <= 0) return INFINITY;
-  plan_run(s->plan, sampler_draw(s->sampler, number, domains), NULL);
+  if (s->tries_left-- <= 0 || !plan_run(s->plan, sampler_draw(s->sampler, number, domains), NULL))
+    return INFINITY;
   double results = 0, inside = 0;
   for (int i = 0; i < s->watched; i++) *(i < s->outputs ? &results : &inside) += plan_output(s->plan, i)->f;
   return results > 0 ? results + inside : 0;

@@ -176,7 +176,7 @@ static bool visit_edges(visit *v, sampler *s, const domain_kind *domains, uint64
   int most = (int)CLAMP(WORK_FOR_POINTS / (300 * p->forward_work + p->work), LEAST_POINTS, MOST_POINTS),
       visited = 0;
   for (int number = 0; at_edge && number < most && v->result->verdict == VERDICT_PASS; number++) {
-    plan_run(at_edge, v->at = sampler_draw_edge(s, number, domains), NULL);
+    if (!plan_run(at_edge, v->at = sampler_draw_edge(s, number, domains), error)) return false;
     bool inside = true;
     for (int i = 0; i < wanted.n; i++) data[i] = plan_output(at_edge, i);
     for (int i = 0; i < p->outputs.n; i++)

@@ -232,6 +232,11 @@ static void diagnose(examiner *x) {
 void examine(const examination *e, case_result *result) {
   const problem *p = e->problem;
   bool generated = e->judging.generated;
+  g_autoptr(GError) too_large = NULL;
+  if (!problem_fits(p, &too_large)) {
+    case_conclude(result, VERDICT_ERROR, "%s", too_large->message);
+    return;
+  }
   result->gradient_count = p->claim_count;
   result->gradients = arena_array(result->memory, gradient_result, p->claim_count);
   examiner x = {e,

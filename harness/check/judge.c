@@ -202,7 +202,8 @@ static const ruling *settle(judge *j, point at, bool thorough, GError **error) {
   if (j->settings.define && definition_objects(j)) return &j->ruling;
 
   const char *why = NULL;
-  slope_verdict answer = confirm_reference(j, thorough, &why);
+  /* Where each evaluation counts, the probe along the difference is the one that the verdict needs. */
+  slope_verdict answer = differs && is_costly(j->p) ? SLOPE_CONFIRMED : confirm_reference(j, thorough, &why);
   if (answer == SLOPE_CONFIRMED && differs) answer = confirm_difference(j->confirmer, &why);
   if (answer == SLOPE_REFUTED) return rule(j, POINT_DISPUTED, why);
   if (answer == SLOPE_UNRESOLVED) return rule(j, differs ? POINT_DOUBTFUL : POINT_UNUSABLE, why);

@@ -73,7 +73,7 @@ bool check_overflow(const problem *p, sampler *s, const domain_kind *domains, co
   int points = is_costly(p) ? 1 : DRAWS_PER_SCALE * (int)G_N_ELEMENTS(SCALES);
   for (int number = 0; both && number < points && result->verdict == VERDICT_PASS; number++) {
     point at = sampler_draw_large(s, number, domains, SCALES[number % G_N_ELEMENTS(SCALES)]);
-    plan_run(both, at, NULL);
+    if (!plan_run(both, at, error)) return false;
     judge_large(p, both, at, usual, result);
   }
   return both != NULL;

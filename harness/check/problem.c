@@ -1,7 +1,10 @@
 #include "harness/check/problem.h"
 
+#include "kernels/eval/budget.h"
 #include "kernels/eval/plan.h"
+#include "kernels/eval/scratch.h"
 #include "kernels/graph/compose.h"
+#include "kernels/tensor/error.h"
 #include "oracles/reverse.h"
 
 static int later_first(const void *left, const void *right, void *first_use) {
@@ -37,4 +40,21 @@ void problem_differentiate(problem *p) {
   }
   p->forward_work = graph_work(g, p->outputs);
   p->work = graph_work(g, values_append(g, p->outputs, (values){2 * p->claim_count, everything}));
+}
+
+bool problem_fits(const problem *p, GError **error) {
+  const double worth_asking = 1 << 26;
+  double bytes = 0;
+  for (int i = 0; i < graph_arguments(p->g).n; i++) {
+    value x = graph_arguments(p->g).at[i];
+    if (in_forward(p, x) || values_find(p->cotangents, x) >= 0)
+      bytes += (double)sizeof(cell) * (double)count_of(p->g, x);
+  }
+  for (int i = 0; i < p->claim_count; i++)
+    bytes += 3.0 * sizeof(cell) * (double)count_of(p->g, p->claims[i].input);
+  double left = bytes < worth_asking ? bytes : (double)(budget_left() + (int64_t)scratch_kept());
+  return bytes <= left || refuse(error,
+                                 "the graph needs over %.1f GB of memory for its inputs alone, and %.1f GB "
+                                 "is left (see --memory)",
+                                 bytes / 1e9, left / 1e9);
 }

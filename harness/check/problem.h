@@ -39,6 +39,10 @@ typedef struct {
 /* Orders the claims and adds their references. Errors go to the graph. */
 void problem_differentiate(problem *p);
 
+/* Refuses a problem whose inputs alone, with the directions to move them in, would not fit the memory budget.
+ */
+bool problem_fits(const problem *p, GError **error);
+
 static inline bool in_forward(const problem *p, value v) { return v < p->known && p->forward[v]; }
 
 /* Whether this is a step's parameter that no result updates. It claims a gradient of zero. */

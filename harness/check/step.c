@@ -246,9 +246,9 @@ bool infer_step(assembly *a, bool *found, case_result *notes, GError **error) {
   if (!loss)
     return a->fits_value_and_gradient ||
            refuse(error,
-                  "%s: @%s updates arguments, but has neither a scalar loss among its results nor a "
-                  "softmax(z) - y head. Name the "
-                  "loss with --loss, or if this is a forward, give its --backward",
+                  "%s: there is no backward to check. If @%s is a forward, give its --backward. If it is a "
+                  "train step, it neither returns a loss nor has a softmax(z) - y head: name the loss with "
+                  "--loss",
                   s.file->path, s.file->function);
   if (!claim_parameters(&s, loss, notes, error)) return false;
   a->form = FORM_STEP, a->problem.is_step = true;

@@ -8,7 +8,7 @@
 /* Below ROOMY_CELLS of scratch nothing is dropped by choice. Past it, one more elementwise pass costs about
  * what faulting in fresh pages does, so values that are that cheap to get back are dropped before the block
  * grows. */
-enum { ROOMY_CELLS = 1 << 25, FAR_TASKS = 40, MOST_REPEATS = 8, NEVER = G_MAXINT };
+enum { ROOMY_CELLS = 1 << 20, FAR_TASKS = 8, MOST_REPEATS = 8, NEVER = G_MAXINT };
 
 typedef struct {
   int64_t offset, cells;

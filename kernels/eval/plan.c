@@ -72,7 +72,7 @@ static bool plan_fused(plan *p, values order, int64_t memory, GError **error) {
   for (int i = 0; i < where.count; i++) {
     const task *t = where.steps[i].what;
     value first = t->results.at[0];
-    for (int k = 1; k < t->results.n; k++)
+    for (int k = 0; s->lasts[first] && k < t->results.n; k++)
       p->data[t->results.at[k]] = p->lasting.cells + where.lasting[t->results.at[k]];
     p->steps[p->step_count++] = (step){node_at(p->g, first),
                                        s->lasts[first] ? p->lasting.cells + where.lasting[first] : NULL,
@@ -158,8 +158,8 @@ static bool run_steps(plan *p, point arguments, uint64_t changed, GError **error
 
 bool plan_run(plan *p, point arguments, GError **error) { return run_steps(p, arguments, UINT64_MAX, error); }
 
-void plan_rerun(plan *p, point arguments, int changed) {
-  run_steps(p, arguments, argument_bit(changed), NULL);
+bool plan_rerun(plan *p, point arguments, int changed, GError **error) {
+  return run_steps(p, arguments, argument_bit(changed), error);
 }
 
 const cell *plan_output(const plan *p, int i) { return p->data[p->home[p->outputs.at[i]]]; }

@@ -23,8 +23,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(plan, plan_free)
 
 /* False if a loop passed MAX_ITERATIONS, or the system refused the memory. */
 bool plan_run(plan *p, point arguments, GError **error);
-/* For a graph without loops, when only this argument differs from the previous run. */
-void plan_rerun(plan *p, point arguments, int changed);
+/* The same, when only this argument differs from the previous run. */
+bool plan_rerun(plan *p, point arguments, int changed, GError **error);
 
 /* Valid until the next run, and as long as the arguments are. */
 const cell *plan_output(const plan *p, int i);

@@ -1,12 +1,9 @@
 #include "kernels/tensor/arena.h"
 
 #include <obstack.h>
-#include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-
-#define obstack_chunk_alloc g_malloc
-#define obstack_chunk_free g_free
 
 /* An obstack counts in int, so large blocks are allocated beside it. */
 enum { CHUNK_BYTES = 32768, SMALL_CHUNK_BYTES = 1024, LARGE_BYTES = 16384, HUGE_PAGE_BYTES = 1 << 21 };
@@ -16,10 +13,27 @@ struct arena {
   GSList *large;
 };
 
+/* Faulting in memory by small pages takes longer than filling it. */
+static void *allocate(size_t bytes) {
+  if (bytes < HUGE_PAGE_BYTES) return g_malloc(bytes);
+  void *block = g_aligned_alloc(1, bytes, HUGE_PAGE_BYTES);
+  madvise(block, bytes, MADV_HUGEPAGE);
+  return block;
+}
+
+/* Each chunk is larger than the last, up to a huge page. */
+static void *next_chunk(void *context, long bytes) {
+  struct obstack *small = &((arena *)context)->small;
+  if (small->chunk) obstack_chunk_size(small) = MIN(4 * obstack_chunk_size(small), HUGE_PAGE_BYTES);
+  return allocate((size_t)bytes);
+}
+
+static void free_chunk(void *context, void *chunk) { free(chunk); }
+
 static arena *with_chunks(int bytes) {
   arena *a = g_malloc(sizeof *a);
-  a->large = NULL;
-  obstack_begin(&a->small, bytes);
+  a->large = NULL, a->small.chunk = NULL;
+  obstack_specify_allocation_with_arg(&a->small, bytes, 0, next_chunk, free_chunk, a);
   return a;
 }
 
@@ -29,17 +43,13 @@ arena *arena_new_small(void) { return with_chunks(SMALL_CHUNK_BYTES); }
 void arena_free(arena *a) {
   if (!a) return;
   obstack_free(&a->small, NULL);
-  g_slist_free_full(a->large, g_free);
+  g_slist_free_full(a->large, free);
   g_free(a);
 }
 
 void *arena_alloc(arena *a, size_t bytes) {
   if (bytes < LARGE_BYTES) return obstack_alloc(&a->small, (int)bytes);
-  char *block = g_malloc(bytes);
-  /* Faulting in a tensor by small pages takes longer than filling it. */
-  size_t to_boundary = -(uintptr_t)block % HUGE_PAGE_BYTES;
-  if (bytes >= 2 * (size_t)HUGE_PAGE_BYTES) madvise(block + to_boundary, bytes - to_boundary, MADV_HUGEPAGE);
-  a->large = g_slist_prepend(a->large, block);
+  a->large = g_slist_prepend(a->large, allocate(bytes));
   return a->large->data;
 }
 

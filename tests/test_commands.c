@@ -1,0 +1,140 @@
+/* The command line: exit codes, paths, files as people save them, `run` and `emit`. */
+#include "tests/support.h"
+
+#include "harness/formats/npy.h"
+
+#define assert_exit(expected, ...)                                                                           \
+  do {                                                                                                       \
+    g_auto(outcome) o = VJPCHECK(__VA_ARGS__);                                                               \
+    cr_assert_eq(o.code, expected, "%s%s", o.out, o.err);                                                    \
+  } while (0)
+
+static void assert_error(outcome o, const char *message) {
+  cr_assert_eq(o.code, 2, "%s%s", o.out, o.err);
+  cr_assert(strstr(o.out, message) || strstr(o.err, message), "no '%s' in: %s%s", message, o.out, o.err);
+  outcome_clear(&o);
+}
+
+Test(commands, a_run_goes_on_after_a_bad_case_and_a_failure_decides_it) {
+  const char *junk = scratch_file("junk.mlir", "hello");
+  assert_exit(0, "check", "corpus/right");
+  assert_exit(2, "check", junk, "corpus/right");
+  assert_exit(1, "check", junk, "corpus/wrong", "corpus/right");
+  g_auto(outcome) wrong = VJPCHECK("check", "corpus/wrong");
+  assert_contains(wrong.out, "0 passed");
+}
+
+Test(commands, checking_nothing_is_an_error) {
+  g_autofree char *folder = g_path_get_dirname(scratch_file("empty/readme.txt", "")),
+                  *forward = corpus_text("right/relu6.fwd.mlir");
+  assert_error(VJPCHECK("check", folder), "holds no");
+  assert_error(VJPCHECK("check", scratch_file("alone.mlir", forward)), "there is no backward to check");
+  assert_error(VJPCHECK("check", scratch_file("alone.fwd.mlir", forward)), "alone.bwd.mlir");
+  assert_error(VJPCHECK("check", scratch_file("blank.mlir", "")), "no public function");
+  assert_error(VJPCHECK("check", "corpus/right/softmax.mlir", "--skip", "z"), "no gradient to check");
+  assert_error(VJPCHECK("check"), "a file or a folder is needed");
+  assert_error(VJPCHECK("bridges", "--cases", "0"), "--cases");
+  assert_error(VJPCHECK("bridges", "tanh"), "no bridge tanh");
+}
+
+Test(commands, bad_options_name_their_cause) {
+  assert_error(VJPCHECK("verify"), "no command verify");
+  assert_error(VJPCHECK("check", "corpus/right", "--seed", "-1"), "--seed");
+  assert_error(VJPCHECK("check", "corpus/right", "--memory", "lots"), "--memory");
+  assert_error(VJPCHECK("check", "corpus/right", "--oracle", "guess"), "--oracle");
+  assert_error(VJPCHECK("check", "corpus/right/softmax.mlir", "--range", "z=2:1"), "--range");
+  assert_error(VJPCHECK("check", "corpus/right/softmax.mlir", "--wrt", "w"), "no argument w");
+  assert_error(VJPCHECK("check", scratch_file("packed.mlir", "ML\xEFR\x01")), "MLIR bytecode");
+}
+
+Test(commands, either_half_of_a_pair_names_it) {
+  assert_exit(0, "check", "corpus/right/relu6.bwd.mlir");
+  assert_exit(0, "check", "corpus/right/relu6.fwd.mlir", "--backward", "corpus/right/relu6.bwd.mlir");
+  g_auto(outcome) both = VJPCHECK("check", "corpus/right/relu6.fwd.mlir", "./corpus/right/relu6.bwd.mlir");
+  assert_contains(both.out, "1 passed");
+}
+
+Test(commands, a_file_as_windows_saves_it_gives_the_same_result) {
+  g_autofree char *clean = corpus_text("wrong/transposed_step.mlir");
+  g_autoptr(GString) saved = g_string_new(g_strchomp(clean));
+  g_string_replace(saved, "\n", " // \xC3\xA9\r\n", 0);
+  g_string_prepend(saved, "\xEF\xBB\xBF");
+  g_autofree char *folder = g_path_get_dirname(scratch_file("my graphs/STEP.MLIR", saved->str));
+  g_auto(outcome) o = VJPCHECK("check", folder);
+  assert_contains(o.out, "axes 0 and 1 swapped");
+  assert_contains(o.out, "27 | %dW0 =");
+  g_auto(outcome) piped = run_command(
+      (const char *[]){"sh", "-c", "cat corpus/right/softmax.mlir | \"$0\" check -", VJPCHECK_PROGRAM, NULL});
+  cr_assert_eq(piped.code, 0, "%s", piped.out);
+}
+
+static cJSON *cases_without_times(const char *jobs) {
+  g_auto(outcome) o = VJPCHECK("bridges", "mlp", "conv", "--cases", "150", "--jobs", jobs, "--json", "-");
+  g_autoptr(cJSON) report = cJSON_Parse(o.out);
+  cJSON *cases = cJSON_DetachItemFromObject(report, "cases"), *c = NULL;
+  cJSON_ArrayForEach (c, cases) cJSON_DeleteItemFromObject(c, "seconds");
+  return cases;
+}
+
+Test(commands, one_seed_gives_the_same_cases_at_any_thread_count) {
+  g_autoptr(cJSON) one = cases_without_times("1"), three = cases_without_times("3");
+  cr_assert(cJSON_GetArraySize(one) == 300 && cJSON_Compare(one, three, true));
+}
+
+Test(commands, emit_writes_a_backward_that_check_accepts) {
+  const char *backward = scratch_file("out/backward.mlir", NULL);
+  assert_exit(0, "emit", "corpus/right/relu6.fwd.mlir", "-o", backward);
+  assert_exit(0, "check", "corpus/right/relu6.fwd.mlir", "--backward", backward, "--edges");
+}
+
+Test(commands, emit_writes_nothing_that_it_cannot_confirm) {
+  const char *nowhere = scratch_file(
+      "nan.mlir",
+      "func.func @f(%x: tensor<f32>) -> tensor<f32> { %e = stablehlo.exponential %x : tensor<f32>\n"
+      "%n = stablehlo.negate %e : tensor<f32>\n %y = stablehlo.sqrt %n : tensor<f32>\n return %y : "
+      "tensor<f32> }");
+  assert_exit(3, "emit", nowhere, "-o", scratch_file("backward.mlir", NULL));
+  cr_assert_not(g_file_test(scratch_file("backward.mlir", NULL), G_FILE_TEST_EXISTS));
+}
+
+static const char SQUARE[] =
+    "func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> { %y = stablehlo.multiply %x, %x : tensor<2xf32>\n"
+    "%e = stablehlo.constant dense<[0.01, 9.0]> : tensor<2xf32>\n"
+    "stablehlo.custom_call @check.expect_close(%y, %e) : (tensor<2xf32>, tensor<2xf32>) -> ()\n return %y : "
+    "tensor<2xf32> }";
+
+Test(commands, run_honours_checks_and_writes_its_results) {
+  tensor_type type = {F32, DIMS(2)};
+  const char *square = scratch_file("square.mlir", SQUARE), *x = scratch_file("x.npy", NULL);
+  g_autofree char *input = g_strconcat("x=", x, NULL);
+  cr_assert(npy_write(x, &type, (cell[]){{.f = 0.1}, {.f = -3}}, NULL));
+  assert_exit(0, "run", square, "--input", input, "--output", scratch_file("results", NULL));
+  g_autofree cell *y = npy_read(scratch_file("results/0.npy", NULL), &type, NULL);
+  cr_assert(y[0].f == 0.1F * 0.1F && y[1].f == 9);
+  cr_assert(npy_write(x, &type, (cell[]){{.f = 0.1}, {.f = 3.0001}}, NULL));
+  assert_exit(1, "run", square, "--input", input);
+  assert_error(VJPCHECK("run", square), "needs a value: give --input x=FILE");
+}
+
+static cell *read_npy(const char *dictionary, const char *data, size_t size, tensor_type type,
+                      GError **error) {
+  g_autoptr(GString) bytes = g_string_new_len("\x93NUMPY\1\0", 8);
+  g_string_append_c(g_string_append_c(bytes, (char)strlen(dictionary)), 0);
+  g_string_append_len(g_string_append(bytes, dictionary), data, (gssize)size);
+  cr_assert(g_file_set_contents(scratch_file("a.npy", NULL), bytes->str, (gssize)bytes->len, NULL));
+  return npy_read(scratch_file("a.npy", NULL), &type, error);
+}
+
+Test(npy, either_order_and_byte_order) {
+  const char *header = "{'shape': (2, 3), 'descr': '>i2', 'fortran_order': True}",
+             data[] = "\0\1\0\4\0\2\0\5\0\3\xFF\xFA";
+  g_autofree cell *x = read_npy(header, data, 12, (tensor_type){F32, DIMS(2, 3)}, NULL);
+  cr_assert(x[0].f == 1 && x[1].f == 2 && x[2].f == 3 && x[3].f == 4 && x[4].f == 5 && x[5].f == -6);
+  g_autoptr(GError) shape = NULL, cut = NULL, range = NULL;
+  cr_assert_null(read_npy(header, data, 12, (tensor_type){F32, DIMS(3, 2)}, &shape));
+  cr_assert_null(read_npy(header, data, 11, (tensor_type){F32, DIMS(2, 3)}, &cut));
+  cr_assert_null(read_npy(header, data, 12, (tensor_type){U8, DIMS(2, 3)}, &range));
+  assert_contains(shape->message, "it holds tensor<2x3xi16>, where tensor<3x2xf32> is needed");
+  assert_contains(cut->message, "11 bytes of data");
+  assert_contains(range->message, "element 5 is not a value of type ui8");
+}

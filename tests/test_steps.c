@@ -1,0 +1,212 @@
+/* Train steps: edits of corpus/right/sgd_step.mlir, and the reference graphs. */
+#include "tests/support.h"
+
+#include "harness/bridges/bridge.h"
+
+/* Applies pairs of (old, new) in turn, up to a NULL. */
+static char *edited_step(const char *const *edits) {
+  char *text = corpus_text("right/sgd_step.mlir");
+  for (; *edits; edits += 2) {
+    g_autofree char *before = text;
+    text = replace_once(before, edits[0], edits[1]);
+  }
+  return text;
+}
+
+#define EDITED(...) edited_step((const char *[]){__VA_ARGS__, NULL})
+
+/* `wrong` lists the failing inputs. Takes the text. */
+static void assert_step(char *text, const check_options *options, verdict expected, const char *wrong) {
+  g_autoptr(case_result) result = check_text(text, options);
+  g_autoptr(GString) names = g_string_new(NULL);
+  for (int i = 0; i < result->gradient_count; i++)
+    if (result->gradients[i].verdict == VERDICT_FAIL) g_string_append(names, result->gradients[i].input);
+  cr_assert_eq(result->verdict, expected, "%s: %s %s", verdict_name(result->verdict), result->message,
+               names->str);
+  cr_assert_str_eq(names->str, wrong);
+  g_free(text);
+}
+
+#define TWICE_DW0                                                                                            \
+  "%step0 = stablehlo.multiply %lr0, %dW0",                                                                  \
+      "%g = stablehlo.add %dW0, %dW0 : tensor<6x6xf32>\n%step0 = stablehlo.multiply %lr0, %g"
+#define DOUBLED_RATE                                                                                         \
+  "%newW0 = stablehlo.subtract %W0, %step0",                                                                 \
+      "%two = stablehlo.constant dense<2.0> : tensor<6x6xf32>\n%big = stablehlo.multiply %two, %step0 : "    \
+      "tensor<6x6xf32>\n%newW0 = stablehlo.subtract %W0, %big"
+#define NO_LOSS                                                                                              \
+  "tensor<4xf32>, tensor<f32>) {", "tensor<4xf32>) {",                                                       \
+      ", %loss : tensor<6x6xf32>, tensor<6x4xf32>, tensor<4xf32>, tensor<f32>",                              \
+      " : tensor<6x6xf32>, tensor<6x4xf32>, tensor<4xf32>"
+
+Test(steps, a_step_that_ascends_fails) {
+  assert_step(EDITED("subtract %W0", "add %W0", "subtract %W1", "add %W1", "subtract %b1", "add %b1"), NULL,
+              VERDICT_FAIL, "%W0%W1%b1");
+  assert_step(EDITED("subtract %W1", "add %W1"), NULL, VERDICT_FAIL, "%W1");
+  assert_step(EDITED("subtract %p, %onehot", "subtract %onehot, %p"), NULL, VERDICT_FAIL, "%W0%W1%b1");
+}
+
+Test(steps, a_square_gradient_transposed_just_before_the_update_fails) {
+  assert_step(EDITED("%newW0 = stablehlo.subtract %W0, %step0",
+                     "%t = stablehlo.transpose %step0, dims = [1, 0] : (tensor<6x6xf32>) -> "
+                     "tensor<6x6xf32>\n%newW0 = stablehlo.subtract %W0, %t"),
+              NULL, VERDICT_FAIL, "%W0");
+}
+
+Test(steps, one_multiple_serves_all_unless_options_say_otherwise) {
+  assert_step(EDITED(DOUBLED_RATE), NULL, VERDICT_FAIL, "%W0");
+  assert_step(EDITED(DOUBLED_RATE), &(check_options){1, .per_layer_scale = true}, VERDICT_PASS, "");
+  char *rate[] = {"lr=0.5:0.5", NULL};
+  assert_step(edited_step((const char *[]){NULL}), &(check_options){1, .ranges = rate, .scale = 4},
+              VERDICT_PASS, "");
+  assert_step(edited_step((const char *[]){NULL}), &(check_options){1, .ranges = rate, .scale = 0.5},
+              VERDICT_FAIL, "%W0%W1%b1");
+}
+
+Test(steps, a_gradient_added_to_itself_is_caught) {
+  assert_step(EDITED(TWICE_DW0), NULL, VERDICT_FAIL, "%W0");
+}
+
+Test(steps, weight_decay_on_one_parameter_is_the_optimizers_business) {
+  assert_step(EDITED("%step0 = stablehlo.multiply %lr0, %dW0",
+                     "%wd = stablehlo.multiply %lr0, %W0 : tensor<6x6xf32>\n%g = stablehlo.add %dW0, %wd : "
+                     "tensor<6x6xf32>\n%step0 = stablehlo.multiply %lr0, %g"),
+              NULL, VERDICT_PASS, "");
+}
+
+Test(steps, a_weight_that_is_handed_back_unchanged_fails_unless_skipped) {
+  assert_step(EDITED("return %newW0", "return %W0"), NULL, VERDICT_FAIL, "%W0");
+  assert_step(EDITED("return %newW0", "return %W0"), &(check_options){1, .skip = (char *[]){"W0", NULL}},
+              VERDICT_PASS, "");
+}
+
+Test(steps, without_a_loss_the_head_implies_cross_entropy) {
+  assert_step(EDITED(NO_LOSS), NULL, VERDICT_PASS, "");
+  assert_step(EDITED(NO_LOSS, "subtract %one, %hh", "add %one, %hh"), NULL, VERDICT_FAIL, "%W0");
+  assert_step(EDITED(NO_LOSS, "subtract %p, %onehot", "subtract %logp, %onehot"), NULL, VERDICT_ERROR, "");
+  assert_step(EDITED(NO_LOSS), &(check_options){1, .loss = "%loss"}, VERDICT_PASS, "");
+}
+
+Test(steps, two_losses_are_an_error_until_one_is_named) {
+  const char *const both[] = {"tensor<4xf32>, tensor<f32>) {",
+                              "tensor<4xf32>, tensor<f32>, tensor<f32>) {",
+                              ", %loss : tensor<6x6xf32>",
+                              ", %loss, %total : tensor<6x6xf32>",
+                              "tensor<4xf32>, tensor<f32>\n}",
+                              "tensor<4xf32>, tensor<f32>, tensor<f32>\n}",
+                              NULL};
+  assert_step(edited_step(both), NULL, VERDICT_ERROR, "");
+  assert_step(edited_step(both), &(check_options){1, .loss = "3"}, VERDICT_PASS, "");
+}
+
+Test(steps, a_gradient_can_be_named) {
+  assert_step(EDITED(TWICE_DW0),
+              &(check_options){1, .gradients = (char *[]){"W0=%dW0", "W1=%dW1", "b1=%db1", NULL}},
+              VERDICT_PASS, "");
+}
+
+Test(steps, a_fault_is_located_and_its_consequences_told_apart) {
+  g_autofree char *text = EDITED("%dh = stablehlo.dot_general %dlogits,", "%dh = stablehlo.dot_general %p,");
+  g_autoptr(case_result) result = check_text(text, NULL);
+  cr_assert_eq(result->fault_count, 1);
+  bool listed = false;
+  for (int i = 0; i < result->faults[0].line_count; i++) {
+    listed |= result->faults[0].lines[i].number == line_of(text, "%dh =");
+    cr_assert_neq(result->faults[0].lines[i].number, line_of(text, "%dW1 ="));
+  }
+  cr_assert(listed);
+
+  g_autofree char *early = EDITED("subtract %p, %onehot", "subtract %e, %onehot");
+  g_autoptr(case_result) spread = check_text(early, NULL);
+  cr_assert(spread->fault_count == 1 && spread->faults[0].line_count == 1 &&
+            spread->faults[0].lines[0].number == line_of(early, "%dlogits ="));
+  int inherited = 0;
+  for (int i = 0; i < 3; i++) inherited += spread->gradients[i].caused_by != NULL;
+  cr_assert_eq(inherited, 2);
+}
+
+static verdict against_inference(const char *arguments, const char *activation, const char *last) {
+  g_autofree char *inference = g_strdup_printf(
+      "func.func @main(%s) -> tensor<8x4xf32> {\n%%a = stablehlo.dot %%x, %%W0 : (tensor<8x6xf32>, "
+      "tensor<6x6xf32>) -> tensor<8x6xf32>\n%s\n"
+      "%%z = stablehlo.dot %%h, %%W1 : (tensor<8x6xf32>, tensor<6x4xf32>) -> tensor<8x4xf32>\n"
+      "%%b = stablehlo.broadcast_in_dim %%bias, dims = [1] : (tensor<4xf32>) -> tensor<8x4xf32>\n"
+      "%%y = stablehlo.add %%b, %%z : tensor<8x4xf32>\nreturn %s : tensor<8x4xf32>\n}",
+      arguments, activation, last);
+  g_autofree char *text = corpus_text("right/sgd_step.mlir");
+  g_autoptr(program) step = parse_or_fail(text);
+  g_autoptr(case_result) result = case_new("test", "test");
+  check_same_forward(step, &(check_options){1, .same_forward = scratch_file("inference.mlir", inference)},
+                     result);
+  return result->verdict;
+}
+
+Test(steps, an_inference_graph_must_compute_the_steps_logits) {
+  const char *mixed = "%x: tensor<8x6xf32>, %W1: tensor<6x4xf32>, %bias: tensor<4xf32>, %W0: tensor<6x6xf32>",
+             *tanh = "%h = stablehlo.tanh %a : tensor<8x6xf32>";
+  const char *quotient = "%s = chlo.sinh %a : tensor<8x6xf32> -> tensor<8x6xf32>\n%c = chlo.cosh %a : "
+                         "tensor<8x6xf32> -> tensor<8x6xf32>\n%h = stablehlo.divide %s, %c : tensor<8x6xf32>";
+  cr_assert_eq(against_inference(mixed, tanh, "%y"), VERDICT_PASS);
+  cr_assert_eq(against_inference(mixed, quotient, "%y"), VERDICT_PASS);
+  cr_assert_eq(against_inference(mixed, tanh, "%z"), VERDICT_FAIL);
+  cr_assert_eq(against_inference(mixed, "%h = stablehlo.sine %a : tensor<8x6xf32>", "%y"), VERDICT_FAIL);
+  cr_assert_eq(against_inference(
+                   "%bias: tensor<4xf32>, %x: tensor<8x6xf32>, %W1: tensor<6x4xf32>, %W0: tensor<6x6xf32>",
+                   tanh, "%y"),
+               VERDICT_ERROR);
+}
+
+static void assert_no_survivor(const char *name, const char *text) {
+  g_autoptr(program) forward = parse_or_fail(text), backward = program_parse(name, text, "backward", NULL);
+  g_autoptr(case_result) result = mutate_programs(name, forward, backward, &(check_options){.seed = 1});
+  cr_assert_eq(result->verdict, VERDICT_PASS, "%s: %s", name, result->message);
+  assert_contains(result->message, "(100.0%)");
+}
+
+Test(mutate, every_mutant_that_changes_a_gradient_is_caught) {
+  g_autofree char *step = corpus_text("right/sgd_step.mlir");
+  assert_no_survivor("sgd_step", step);
+  for (const bridge *b = bridges; b->name; b++) {
+    bridge_case which = bridge_generate(b, 1, bridge_small_cases(b) - 1);
+    chain c;
+    bridge_build(&which, &c);
+    g_autoptr(graph) g = c.g;
+    g_autoptr(GString) text = g_string_new(NULL);
+    chain_write(&c, text, NULL);
+    assert_no_survivor(b->name, text->str);
+  }
+}
+
+Test(mutate, a_backward_that_is_already_wrong_is_not_mutated) {
+  g_auto(outcome) o = VJPCHECK("mutate", "corpus/wrong/transposed_step.mlir");
+  cr_assert_eq(o.code, 1);
+  assert_contains(o.out, "the check must pass before faults are planted");
+}
+
+Test(reference_graphs, real_steps_pass_and_a_real_fault_is_named) {
+  g_auto(outcome) right = VJPCHECK("check", shared_file("graphs/lean4-mlir/mlp_train_step.mlir"),
+                                   shared_file("graphs/lean4-mlir/cnn_train_step.mlir"));
+  g_auto(outcome) wrong = VJPCHECK("check", shared_file("graphs/lean4-mlir/hand_cnn_train_step.mlir"));
+  cr_assert(right.code == 0 && wrong.code == 1, "%s%s", right.out, wrong.out);
+  assert_contains(wrong.out, "1 of 10 gradients wrong: %W1\n");
+  assert_contains(wrong.out, "axes 0 and 1 swapped");
+  assert_contains(wrong.out, "%d_W1 = \"stablehlo.convolution\"");
+}
+
+Test(reference_graphs, a_constant_with_too_few_digits_is_named) {
+  g_auto(outcome) o = VJPCHECK("check", shared_file("graphs/lean4-mlir/bn_n401408_train_step.mlir"));
+  assert_contains(o.out, "scaled by 0.803");
+  assert_contains(o.out, "%cbg_invN0 =");
+}
+
+Test(reference_graphs, small_pairs_get_their_verdicts) {
+  g_autofree char *table = NULL;
+  cr_assert(g_file_get_contents(shared_file("graphs/pairs/expected.tsv"), &table, NULL, NULL));
+  g_auto(GStrv) rows = g_strsplit(g_strchomp(table), "\n", 0);
+  for (char **row = rows + 1; *row; row++) {
+    g_auto(GStrv) fields = g_strsplit(*row, "\t", 0);
+    g_autofree char *path = g_strdup_printf("graphs/pairs/%s.fwd.mlir", fields[0]);
+    g_auto(outcome) o = VJPCHECK("check", shared_file(path));
+    cr_assert_eq(o.code, !strcmp(fields[1], "fail"), "%s", o.out);
+  }
+}
