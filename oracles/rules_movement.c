@@ -59,7 +59,7 @@ value derive_concatenate(graph *g, const node *n, int k, value dy) {
 value derive_gather(graph *g, const node *n, int k, value dy) {
   index_attr how = *(const index_attr *)n->attr;
   value x = n->in.at[0];
-  how.combine = OP_ADD;
+  how.combine = OP_ADD, how.inside = true;
   return op_scatter(g, op_like(g, x, 0), op_clamp_starts(g, x, n->in.at[1], &how), dy, how);
 }
 

@@ -1,5 +1,6 @@
 #include "reports/progress.h"
 
+#include "kernels/tensor/parallel.h"
 #include "reports/describe.h"
 
 #include <omp.h>
@@ -13,17 +14,17 @@ static struct {
 } job;
 
 void progress_start(const char *label, double work) {
-  if (omp_in_parallel()) return;
+  if (parallel_in_a_task()) return;
   job.label = isatty(STDERR_FILENO) ? label : NULL;
   job.total = work, job.done = job.drawn = 0, job.started = omp_get_wtime();
 }
 
 void progress_extend(double work) {
-  if (!omp_in_parallel()) job.total = MAX(job.total, job.done) + work;
+  if (!parallel_in_a_task()) job.total = MAX(job.total, job.done) + work;
 }
 
 void progress_advance(double work) {
-  if (omp_in_parallel() || !job.label) return;
+  if (parallel_in_a_task() || !job.label) return;
   job.done += work;
   double elapsed = omp_get_wtime() - job.started;
   if (elapsed < MAX(QUIET_SECONDS, job.drawn + REDRAW_SECONDS) || job.done <= 0) return;
@@ -35,7 +36,7 @@ void progress_advance(double work) {
 }
 
 void progress_finish(void) {
-  if (omp_in_parallel()) return;
+  if (parallel_in_a_task()) return;
   if (job.label && job.drawn > 0) g_printerr("\r\033[K");
   job.label = NULL;
 }

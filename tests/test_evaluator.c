@@ -204,6 +204,25 @@ Test(evaluator, a_graph_too_large_for_the_budget_is_refused_with_an_estimate) {
   assert_contains(error->message, "100.0");
 }
 
+Test(evaluator, updates_in_place_equal_copies) {
+  g_autoptr(graph) g = graph_new_simplifying();
+  value x = real_argument(g, DIMS(40, 100)), filled = op_neg(g, x), halfway = NO_VALUE,
+        zero = op_splat(g, (tensor_type){.element = I32}, 0);
+  for (int row = 0; row < 40; row++) {
+    value at = op_like(g, zero, row),
+          before = op_dynamic_slice(g, filled, VALUES(op_like(g, zero, row - 1), zero), DIMS(1, 100));
+    filled = op_dynamic_update_slice(
+        g, filled,
+        op_mul(g, op_unary(g, OP_COS, before), op_dynamic_slice(g, x, VALUES(at, zero), DIMS(1, 100))),
+        VALUES(at, zero));
+    if (row == 20) halfway = filled;
+  }
+  value y = op_mul(g, filled, halfway);
+  graph_return(g, values_append(g, VALUES(y), reverse_mode(g, VALUES(y), VALUES(x), VALUES(x), NULL)));
+  point at = random_point(g);
+  assert_same_values(g, evaluate_as(g, g->results, at, PLAN_FUSED, 0), evaluate(g, g->results, at), 0);
+}
+
 Test(evaluator, an_input_gives_the_same_bits_wherever_it_stands) {
   for (opcode op = OP_SQRT; op <= OP_ERFC; op++) {
     g_autoptr(graph) g = graph_new();

@@ -62,7 +62,7 @@ static opcode read_combiner(site *s, int which, dtype element) {
 value read_scatter(site *s) {
   index_attr how = read_numbering(s);
   how.combine = read_combiner(s, 0, element_of(s->g, s->in.at[0]));
-  how.unique = site_int_or(s, "unique_indices", false);
+  how.unique = site_int_or(s, "unique_indices", false) != 0;
   return op_scatter(s->g, s->in.at[0], s->in.at[1], s->in.at[2], how);
 }
 

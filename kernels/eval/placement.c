@@ -110,13 +110,32 @@ static bool allocate(placer *p, value v, int64_t *offset) {
   return p->buffers[v].live = true;
 }
 
+/* A scatter takes over the buffer of an operand that it is the last to read, so that a loop which fills a
+ * tensor a row at a time does not copy it each time. */
+static bool take_over(placer *p, const task *t, int64_t *offset) {
+  value result = t->results.at[0], old = t->reads.n ? t->reads.at[0] : NO_VALUE;
+  if (node_at(p->s->g, result)->op != OP_SCATTER || p->buffers[old].kept_until > p->now ||
+      p->buffers[old].pins > 1)
+    return false;
+  for (guint i = 0; i < p->blocks->len; i++) {
+    block *b = &g_array_index(p->blocks, block, i);
+    if (b->holds != old) continue;
+    b->holds = result, *offset = b->offset;
+    p->buffers[old].live = false;
+    return p->buffers[result].live = true;
+  }
+  return false;
+}
+
 static bool place(placer *p, const task *t, bool again) {
   if ((int)p->steps->len > MOST_REPEATS * p->s->count) return false;
   for (int k = 0; k < t->reads.n; k++) p->buffers[t->reads.at[k]].pins++;
   for (int k = 0; k < t->reads.n; k++)
     if (!there_at(p, t->reads.at[k], 0) && !place(p, p->buffers[t->reads.at[k]].maker, true)) return false;
   placed_task step = {t, 0, again};
-  if (!p->s->lasts[t->results.at[0]] && !allocate(p, t->results.at[0], &step.offset)) return false;
+  if (!p->s->lasts[t->results.at[0]] && (again || !take_over(p, t, &step.offset)) &&
+      !allocate(p, t->results.at[0], &step.offset))
+    return false;
   for (int k = 0; k < t->reads.n; k++) p->buffers[t->reads.at[k]].pins--;
   g_array_append_val(p->steps, step);
   return true;

@@ -97,6 +97,15 @@ static value before_reshape(graph *g, const node *n) {
   return op_reshape(g, rebuild(g, n, *shape, (values){n->in.n, inner}), n->type.shape);
 }
 
+/* x + (slices added into zeros) is the slices added into x, which costs only as much as they do. */
+static value scatter_into(graph *g, value x, const node *n) {
+  bool adds = n->op == OP_SCATTER && ((const index_attr *)n->attr)->combine == OP_ADD &&
+              is_constant(g, n->in.at[0], 0);
+  return adds && 4 * operand_of(g, n, 2)->count < n->count
+             ? rebuild(g, n, n->type.shape, VALUES(x, n->in.at[1], n->in.at[2]))
+             : NO_VALUE;
+}
+
 static value simplify_elementwise(graph *g, const node *n) {
   value a = n->in.at[0], b = n->in.at[n->in.n - 1];
   bool adds = n->op == OP_ADD || n->op == OP_SUBTRACT, scales = n->op == OP_MULTIPLY || n->op == OP_DIVIDE;
@@ -104,7 +113,8 @@ static value simplify_elementwise(graph *g, const node *n) {
   if ((n->op == OP_ADD && is_constant(g, a, 0)) || (n->op == OP_MULTIPLY && is_constant(g, a, 1))) return b;
   if ((n->op == OP_ADD || n->op == OP_MULTIPLY) && a > b) return op_binary(g, n->op, b, a);
   if (n->op == OP_JITTER) return NO_VALUE;
-  value v = before_broadcast(g, n);
+  value v = n->op == OP_ADD ? scatter_into(g, a, node_at(g, b)) : NO_VALUE;
+  if (!v) v = before_broadcast(g, n);
   return v ? v : before_reshape(g, n);
 }
 

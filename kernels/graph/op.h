@@ -85,5 +85,6 @@ typedef struct {
   dims offset_axes, collapsed_axes, operand_batch_axes, index_batch_axes, index_map, slice_sizes;
   int index_axis;
   opcode combine; /* scatter only */
-  int64_t unique; /* scatter only: its author promises that no two updates meet */
+  int inside;     /* scatter only: every slice is known to lie within the operand */
+  int unique;     /* scatter only: its author promises that no two updates meet */
 } index_attr;

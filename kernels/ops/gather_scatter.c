@@ -56,6 +56,11 @@ static int64_t start_index(const slices *s, int64_t vector, int entry) {
 /* Combines the elements of one slice into `to`. The layouts are merged, and have `count` positions. */
 static void move_slice(const slices *s, lane_kernel *combine, int64_t count, const layout *source,
                        const cell *from, const layout *target, cell *to) {
+  if (count == 1 || (layout_is_dense(source) && layout_is_dense(target))) {
+    combine(&(lanes){count, to + target->offset, from + source->offset, NULL, to + target->offset, s->element,
+                     s->element, NULL});
+    return;
+  }
   cursor reading, writing;
   cursor_start(&reading, source, 0);
   cursor_start(&writing, target, 0);
@@ -85,19 +90,29 @@ static void slice_advance(slice_cursor *c) {
   cursor_advance(&c->batch, 1);
 }
 
+/* Where in the operand the slice starts, once moved into range. Returns whether it was in range already. */
+static inline bool locate_slice(const slices *s, const slice_cursor *c, int64_t *offset) {
+  bool inside = true;
+  *offset = c->batch.offset;
+  for (int i = 0; i < s->how->index_map.n; i++) {
+    int64_t axis = s->how->index_map.at[i], last = s->operand->at[axis] - s->how->slice_sizes.at[axis];
+    int64_t first = start_index(s, c->index.offset, i);
+    inside &= first >= 0 && first <= last;
+    *offset += CLAMP(first, 0, last) * s->operand_strides.at[axis];
+  }
+  return inside;
+}
+
 static void gather_part(void *context, int64_t start, int64_t end) {
   const slices *s = context;
-  const dims *map = &s->how->index_map;
+
   int64_t count = layout_count(&s->in_slice);
   lane_kernel *copy = lane_kernel_for(OP_REPLACE, s->element);
   slice_cursor c;
   for (slice_start(&c, s, start); start < end; start++, slice_advance(&c)) {
-    const cell *from = s->from + c.batch.offset;
-    for (int i = 0; i < map->n; i++) {
-      int64_t axis = map->at[i], last = s->operand->at[axis] - s->how->slice_sizes.at[axis];
-      int64_t first = start_index(s, c.index.offset, i);
-      from += CLAMP(first, 0, last) * s->operand_strides.at[axis];
-    }
+    int64_t offset = 0;
+    locate_slice(s, &c, &offset);
+    const cell *from = s->from + offset;
     if (count == 1)
       s->to[c.slice.offset] = *from;
     else
@@ -132,13 +147,22 @@ static void scatter_clipped(const slices *s, lane_kernel *combine, const slice_c
 }
 
 void run_scatter(const graph *g, const node *n, const cell *const *in, cell *out) {
-  layout_read_all(layout_dense(&n->type.shape), in[0], out);
+  if (in[0] != out) layout_read_all(layout_dense(&n->type.shape), in[0], out);
   if (operand_of(g, n, 2)->count == 0) return;
   slices s = describe(g, n, shape_of(g, n->in.at[2]));
   s.indices = in[1], s.from = in[2], s.to = out;
   lane_kernel *combine = lane_kernel_for(s.how->combine, s.element);
   slice_cursor c;
   slice_start(&c, &s, 0);
-  for (int64_t left = layout_count(&s.each_slice); left > 0; left--, slice_advance(&c))
-    scatter_clipped(&s, combine, &c);
+  layout target = s.in_operand, source = s.in_slice;
+  layout_merge(&target);
+  layout_merge(&source);
+  for (int64_t left = layout_count(&s.each_slice), count = layout_count(&source); left > 0;
+       left--, slice_advance(&c)) {
+    int64_t offset = 0;
+    if (locate_slice(&s, &c, &offset))
+      move_slice(&s, combine, count, &source, s.from + c.slice.offset, &target, out + offset);
+    else
+      scatter_clipped(&s, combine, &c);
+  }
 }

@@ -52,7 +52,7 @@ static bool slices_shape(graph *g, const dims *operand, const dims *index, const
 
 value op_gather(graph *g, value x, value indices, index_attr how) {
   tensor_type type = {.element = element_of(g, x)};
-  how.combine = OP_INVALID, how.unique = false;
+  how.combine = OP_INVALID, how.unique = how.inside = false;
   if (!check_numbering(g, shape_of(g, x), indices, &how) ||
       !slices_shape(g, shape_of(g, x), shape_of(g, indices), &how, &type.shape))
     return NO_VALUE;
@@ -119,6 +119,7 @@ value op_clamp_starts(graph *g, value x, value indices, const index_attr *how) {
 /* A gather would move a slice that sticks out, so `field` gets a margin as wide as a slice. */
 value op_at_targets(graph *g, const node *scatter, value field) {
   const index_attr *how = scatter->attr;
+  if (how->inside) return op_gather(g, field, scatter->in.at[1], *how);
   dims margin = dims_filled(how->slice_sizes.n, 0), none = margin;
   for (int i = 0; i < how->index_map.n; i++)
     margin.at[how->index_map.at[i]] = how->slice_sizes.at[how->index_map.at[i]];
@@ -154,6 +155,6 @@ value op_dynamic_slice(graph *g, value x, values starts, dims sizes) {
 value op_dynamic_update_slice(graph *g, value x, value update, values starts) {
   index_attr how;
   value start = start_vector(g, x, starts, *shape_of(g, update), &how);
-  how.combine = OP_REPLACE;
+  how.combine = OP_REPLACE, how.inside = true;
   return op_scatter(g, x, op_clamp_starts(g, x, start, &how), update, how);
 }

@@ -1,4 +1,5 @@
-/* How each op is evaluated. Operands and results are dense, row-major and distinct. */
+/* How each op is evaluated. Operands and results are dense, row-major and distinct,
+ * except that a scatter may be given its first operand to update in place. */
 #pragma once
 
 #include "kernels/graph/graph.h"

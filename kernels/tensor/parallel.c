@@ -1,26 +1,97 @@
+/* The caller works through the tasks itself, and helpers join in if they get to run. An OpenMP region would
+ * wait for every thread to arrive, which on a machine that is shared with other jobs costs a time slice for
+ * each small op. */
 #include "kernels/tensor/parallel.h"
 
 #include <cblas.h>
 #include <glib.h>
 #include <omp.h>
+#include <stdatomic.h>
 
-enum { WORK_PER_PART = 1 << 15, MOST_PARTS = 256 };
+enum { WORK_PER_PART = 1 << 15, MOST_PARTS = 256, SPIN_MICROSECONDS = 100 };
 
-static int threads = 1;
+typedef struct {
+  parallel_task *run;
+  void *context;
+  int64_t count;
+  atomic_int_least64_t next;
+  atomic_int helpers;
+} batch;
+
+static struct {
+  GMutex lock;
+  GCond posted, left;
+  batch *open;
+  atomic_int postings;
+  int wanted, started; /* helpers */
+} pool;
+
+static _Thread_local bool in_a_task;
+
+bool parallel_in_a_task(void) { return in_a_task; }
+
+static void work_through(batch *b) {
+  in_a_task = true;
+  for (int64_t task = 0; (task = atomic_fetch_add(&b->next, 1)) < b->count;) b->run(b->context, task);
+  in_a_task = false;
+}
+
+/* Most waits are shorter than falling asleep and waking would be. */
+static void spin_while(const atomic_int *x, int value, bool equal) {
+  for (gint64 until = g_get_monotonic_time() + SPIN_MICROSECONDS;
+       (*x == value) == equal && g_get_monotonic_time() < until;)
+    continue;
+}
+
+static void *help(void *unused) {
+  omp_set_num_threads(1); /* which is what OpenBLAS's OpenMP build goes by, in each thread */
+  for (int seen = 0;;) {
+    spin_while(&pool.postings, seen, true);
+    g_mutex_lock(&pool.lock);
+    while (pool.postings == seen) g_cond_wait(&pool.posted, &pool.lock);
+    seen = pool.postings;
+    batch *b = pool.open && pool.open->helpers < pool.wanted ? pool.open : NULL;
+    if (b) b->helpers++;
+    g_mutex_unlock(&pool.lock);
+    if (!b) continue;
+    work_through(b);
+    g_mutex_lock(&pool.lock);
+    b->helpers--;
+    g_cond_broadcast(&pool.left);
+    g_mutex_unlock(&pool.lock);
+  }
+  return NULL;
+}
 
 void parallel_set_jobs(int jobs) {
-  threads = jobs > 0 ? jobs : omp_get_num_procs();
+  pool.wanted = (jobs > 0 ? jobs : omp_get_num_procs()) - 1;
   /* Products are split across our threads, each making single-threaded calls. */
   openblas_set_num_threads(1);
 }
 
+/* False if another thread's batch has the helpers. */
+static bool post(batch *b) {
+  g_mutex_lock(&pool.lock);
+  bool vacant = !pool.open;
+  if (vacant) pool.open = b, pool.postings++;
+  for (; pool.started < pool.wanted; pool.started++) g_thread_unref(g_thread_new("vjpcheck", help, NULL));
+  g_cond_broadcast(&pool.posted);
+  g_mutex_unlock(&pool.lock);
+  return vacant;
+}
+
 void parallel_tasks(int64_t count, double work, parallel_task *run, void *context) {
-  if (count < 2 || work < 2 * WORK_PER_PART || threads == 1 || omp_in_parallel()) {
+  batch b = {run, context, count, 0, 0};
+  if (count < 2 || work < 2 * WORK_PER_PART || pool.wanted == 0 || in_a_task || !post(&b)) {
     for (int64_t task = 0; task < count; task++) run(context, task);
     return;
   }
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
-  for (int64_t task = 0; task < count; task++) run(context, task);
+  work_through(&b);
+  spin_while(&b.helpers, 0, false);
+  g_mutex_lock(&pool.lock);
+  pool.open = NULL;
+  while (b.helpers > 0) g_cond_wait(&pool.left, &pool.lock);
+  g_mutex_unlock(&pool.lock);
 }
 
 typedef struct {

@@ -2,6 +2,7 @@
  * so that sums round the same way whatever --jobs is. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Compiles a function once per vector width; the loader picks among them. */
@@ -21,6 +22,9 @@ typedef void parallel_range(void *context, int64_t start, int64_t end);
 void parallel_tasks(int64_t count, double work, parallel_task *run, void *context);
 /* Covers [0, count) with ranges, where one item costs `work_each` element operations. */
 void parallel_ranges(int64_t count, int64_t work_each, parallel_range *run, void *context);
+
+/* Whether this thread is running one of several tasks that may be running at once. */
+bool parallel_in_a_task(void);
 
 static inline int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 /* Where part `part` of `parts` near-equal parts of `count` items starts. */
