@@ -50,8 +50,8 @@ static inline bool is_left_alone(const problem *p, const claim *c) {
   return p->is_step && !c->update && node_at(p->g, c->candidates.at[0])->op == OP_CONSTANT;
 }
 
-/* A costly problem gets the cheapest confirmations, and every core. The bound is about ten milliseconds. */
-static inline bool is_costly(const problem *p) { return p->work > 1e8; }
+/* A costly problem gets the cheapest confirmations, and every core. The bound is a few milliseconds. */
+static inline bool is_costly(const problem *p) { return p->work > 2e7; }
 
 /* As many as a few tenths of a second buy. More than one matters: at each, half of a ReLU's units are hidden.
  */
