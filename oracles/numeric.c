@@ -199,6 +199,12 @@ static estimate differentiate(numeric *n, double step, const prediction *expecte
   return e;
 }
 
+/* Steps that straddle a pole give a bar that is narrow only beside the slope that they miss. To contradict
+ * the reference, an estimate must know its own value, or know that it is zero. */
+static bool stands_alone(const numeric *n, const estimate *e) {
+  return e->radius <= USABLE * fabs(e->value) || (e->radius <= FLAT * n->magnitude && isfinite(e->value));
+}
+
 estimate numeric_confirm(numeric *n, const heading *h, const prediction *expected, bool screen) {
   n->heading = h;
   if (screen) {
@@ -206,9 +212,9 @@ estimate numeric_confirm(numeric *n, const heading *h, const prediction *expecte
     estimate e = {SLOPE_CONFIRMED, (up - down) / (2 * SCREEN_STEP), SCREEN_AGREEMENT * expected->size};
     if (covers(&e, expected)) return e;
   }
-  estimate best = {SLOPE_UNRESOLVED, NAN, INFINITY};
+  estimate best = {SLOPE_UNRESOLVED, NAN, INFINITY}, tried[G_N_ELEMENTS(STEPS)] = {{0}};
   for (size_t i = 0; i < G_N_ELEMENTS(STEPS) && !n->error; i++) {
-    estimate e = differentiate(n, STEPS[i], expected);
+    estimate e = tried[i] = differentiate(n, STEPS[i], expected);
     if (e.radius < best.radius) best = e;
     if (covers(&e, expected) &&
         e.radius <= SHARP * expected->size + FLAT * n->magnitude * (expected->size == 0)) {
@@ -219,7 +225,16 @@ estimate numeric_confirm(numeric *n, const heading *h, const prediction *expecte
   bool sharp =
       best.radius <= USABLE * MAX(expected->size, fabs(best.value)) ||
       (best.radius <= FLAT * (n->magnitude + expected->lever) && expected->size <= best.radius / USABLE);
-  if (sharp) best.verdict = covers(&best, expected) ? SLOPE_CONFIRMED : SLOPE_REFUTED;
+  if (covers(&best, expected)) {
+    if (sharp && isfinite(best.radius)) best.verdict = SLOPE_CONFIRMED;
+    return best;
+  }
+  int witnesses = 0;
+  for (size_t i = 0; i < G_N_ELEMENTS(STEPS); i++)
+    witnesses += !covers(&tried[i], expected) &&
+                 fabs(tried[i].value - best.value) <= tried[i].radius + best.radius &&
+                 tried[i].radius <= MAX(10 * USABLE * fabs(best.value), best.radius / USABLE);
+  if (stands_alone(n, &best) && witnesses >= 2) best.verdict = SLOPE_REFUTED;
   return best;
 }
 

@@ -1,7 +1,9 @@
 #include "oracles/rounding.h"
 
 #include "kernels/ops/build.h"
+#include "kernels/tensor/mix.h"
 #include "oracles/freeze.h"
+#include "oracles/reverse.h"
 
 #include <float.h>
 #include <math.h>
@@ -38,6 +40,15 @@ double constant_rounding(const node *n) {
   return 0;
 }
 
+/* Whether the result is one of the operand's elements, which a mask may then look for. */
+static bool chooses(const node *n) {
+  opcode op = n->op == OP_REDUCE          ? (opcode)((const reduce_attr *)n->attr)->combine
+              : n->op == OP_REDUCE_WINDOW ? ((const window_attr *)n->attr)->combine
+              : n->op == OP_SCATTER       ? ((const index_attr *)n->attr)->combine
+                                          : n->op;
+  return op == OP_MAXIMUM || op == OP_MINIMUM || op == OP_ABS;
+}
+
 static bool sums(const node *n) {
   if (n->op == OP_SCATTER) return ((const index_attr *)n->attr)->combine != OP_REPLACE;
   return n->op == OP_DOT || n->op == OP_CONVOLUTION || n->op == OP_REDUCE || n->op == OP_REDUCE_WINDOW;
@@ -46,6 +57,16 @@ static bool sums(const node *n) {
 static bool rounds(const node *n) {
   return sums(n) ||
          (op_is_elementwise(n->op) && n->op != OP_NEGATE && n->op != OP_SELECT && n->op != OP_CONVERT);
+}
+
+/* Noise is hashed from an element's value. Saturation makes distinct elements equal, so in a tensor that is
+ * small enough to afford it, it is hashed from the position too. */
+static value jitter(graph *g, value x, value seed, jitter_attr noise) {
+  const int64_t small = 1 << 14;
+  if (count_of(g, x) <= small)
+    seed = op_add(g, op_broadcast(g, seed, *shape_of(g, x), NO_DIMS),
+                  op_scale(g, op_positions(g, *shape_of(g, x)), 0x1E3779B97F4A7));
+  return op_jitter(g, x, seed, noise);
 }
 
 /* A sum errs by the size of its terms, however much they cancel. Those that an op has made are perturbed
@@ -57,7 +78,7 @@ static value jitter_terms(graph *g, value sum, value seed, jitter_attr noise) {
   value operands[3];
   noise.salt = ~noise.salt;
   for (int k = 0; k < n->in.n; k++)
-    operands[k] = k == terms ? op_jitter(g, n->in.at[k], seed, noise) : n->in.at[k];
+    operands[k] = k == terms ? jitter(g, n->in.at[k], seed, noise) : n->in.at[k];
   return graph_copy_node(g, n, (values){n->in.n, operands});
 }
 
@@ -88,13 +109,34 @@ static value perturb(graph *g, const node *original, value v, void *context) {
     noise.amplitude = MAX(noise.amplitude, ldexp(4, -dtype_precision(original->type.element)));
   if (sums(original)) v = jitter_terms(g, v, r->seed, noise);
   bool narrows = r->kind == ROUND_DECLARED && original->op == OP_CONVERT;
-  return rounds(original) || narrows ? op_jitter(g, v, r->seed, noise) : v;
+  return rounds(original) || narrows ? jitter(g, v, r->seed, noise) : v;
+}
+
+/* What no gradient can flow into is left exact: it may be whole numbers held as floats. */
+static graph *perturb_freely(rounding *r, values roots) {
+  const graph *base = r->base;
+  graph *g = graph_new();
+  values arguments = graph_arguments_like(g, base, graph_arguments(base));
+  g_autofree bool *needed = graph_cone(base, roots), *moves = g_new0(bool, base->size);
+  g_autofree value *map = g_new0(value, base->size);
+  for (value v = 1; v < base->size; v++) {
+    const node *n = node_at(base, v);
+    if (!needed[v]) continue;
+    moves[v] = n->op == OP_ARGUMENT && is_float(base, v);
+    for (int k = 0; k < n->in.n && is_float(base, v) && derivative_rules[n->op]; k++)
+      moves[v] |= moves[n->in.at[k]];
+    map[v] = n->op == OP_ARGUMENT ? arguments.at[node_number(n)]
+                                  : graph_copy_node(g, n, values_map(g, n->in, map));
+    if (moves[v] && !chooses(n)) map[v] = perturb(g, n, map[v], r);
+  }
+  graph_return(g, values_map(g, roots, map));
+  return g;
 }
 
 rounding *rounding_new(graph *g, values roots, rounding_kind kind) {
   rounding *r = g_new0(rounding, 1);
   r->base = g, r->kind = kind, r->base_arguments = graph_arguments(g).n;
-  r->frozen = freeze(g, roots, perturb, r);
+  r->frozen = kind == ROUND_TIES ? (frozen){perturb_freely(r, roots)} : freeze(g, roots, perturb, r);
   r->arguments = g_new0(const cell *, graph_arguments(r->frozen.replay).n);
   return r;
 }
@@ -121,7 +163,7 @@ static bool record_decisions(rounding *r, point at, GError **error) {
 
 bool rounding_sample(rounding *r, point at, int sample, GError **error) {
   if (sample == 0 && !record_decisions(r, at, error)) return false;
-  cell seed = {.i = sample};
+  cell seed = {.i = (int64_t)mix((uint64_t)sample, 0)};
   if (r->seed) r->arguments[node_number(node_at(r->frozen.replay, r->seed))] = &seed;
   return plan_run(r->replayer, r->arguments, error);
 }

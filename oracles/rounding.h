@@ -11,6 +11,8 @@ typedef enum {
   ROUND_F64,       /* operations alone */
   ROUND_CONSTANTS, /* and constants */
   ROUND_DECLARED,  /* operations alone, but as if each ran in its declared type */
+  ROUND_TIES, /* operations on the arguments alone, with decisions free: what is tied to within rounding flips
+               */
 } rounding_kind;
 
 rounding *rounding_new(graph *g, values roots, rounding_kind kind);

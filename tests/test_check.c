@@ -89,6 +89,18 @@ Test(check, far_thresholds_are_sought_in_both_graphs) {
       CONSTANT("c", "900.0") "%p = compare GT, %x, %c$? %n = negate %dy; %y = select %p, %dy, %n$!");
 }
 
+/* 1 + exp(9 x) is exactly 1 below x = -4.1, though it still has a slope. The reference keeps that, and this
+ * backward drops it. */
+Test(check, a_tie_made_by_saturation_is_no_fault) {
+  const char *forward = CONSTANT("one", "1.0") CONSTANT(
+      "k", "9.0") "%a = multiply %x, %k; %e = exponential %a; %s = add %e, %one; %y = maximum %one, %s;";
+  const char *backward = CONSTANT("one", "1.0") CONSTANT("k", "9.0")
+      CONSTANT("z", "0.0") "%a = multiply %x, %k; %e = exponential %a; %s = add %e, %one;"
+                           "%p = compare GT, %s, %one$? %d = multiply %e, %k; %g = multiply %d, %dy; %y = "
+                           "select %p, %g, %z$!";
+  assert_verdict(VERDICT_PASS, "2xf64", forward, backward);
+}
+
 Test(check, a_gradient_that_is_zero_everywhere_passes) {
   assert_verdict(VERDICT_PASS, "4xf32", "%y = floor %x;", CONSTANT("y", "0.0"));
   assert_verdict(VERDICT_PASS, "0x4xf32", "%y = sine %x;", "%y = negate %dy;");

@@ -149,6 +149,31 @@ bool compare_all(comparer *c, point at, comparison *list, int count, GError **er
   return evaluated;
 }
 
+bool hangs_on_ties(const comparer *c, point at, const comparison *list, int count, GError **error) {
+  g_auto(comparer) loose = *c;
+  loose.rounding = rounding_new(c->g, c->roots, ROUND_TIES);
+  g_autofree bool *excused = g_new0(bool, count);
+  bool all = false;
+  for (int sample = 0; !all && sample < MOST_SAMPLES && rounding_sample(loose.rounding, at, sample, error);
+       sample++) {
+    all = true;
+    for (int i = 0; i < count; i++) {
+      const comparison *x = &list[i];
+      dims strides = dims_strides(&node_of(c, x)->type.shape);
+      int64_t k = 0;
+      for (int a = 0; x->worst.count && a < strides.n; a++) k += strides.at[a] * x->worst.element.at[a];
+      double moved = !x->worst.count
+                         ? 0
+                         : fabs((sampled(&loose, x->got_value)[k].f - x->got[k].f) / x->multiple) +
+                               fabs(sampled(&loose, x->want_value)[k].f - x->want[k].f);
+      excused[i] |=
+          !x->worst.count || (isfinite(moved) && 4 * moved >= fabs(x->worst.emitted - x->worst.reference));
+      all &= excused[i];
+    }
+  }
+  return all;
+}
+
 double fit_multiple(const cell *got, const cell *want, int64_t count) {
   double mean = 0, ratios[FIT_SAMPLES];
   for (int64_t k = 0; k < count; k++) mean += fabs(want[k].f) / (double)count;

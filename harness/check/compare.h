@@ -43,6 +43,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(comparer, comparer_clear)
 
 bool compare_all(comparer *c, point at, comparison *list, int count, GError **error);
 
+/* Whether each mismatch hangs on a decision that is tied to within rounding. Saturation makes such ties
+ * between values whose slopes still differ, too slightly for finite differences to tell, and either of them
+ * may rightly win. */
+bool hangs_on_ties(const comparer *c, point at, const comparison *list, int count, GError **error);
+
 /* The factor that best takes `want` to `got`, unmoved by a minority of wrong elements. NaN if `want` is zero.
  */
 double fit_multiple(const cell *got, const cell *want, int64_t count);

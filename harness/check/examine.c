@@ -29,7 +29,7 @@ typedef struct {
   domain_kind *domains; /* NULL until they have been searched for */
   bool searched;
   evidence *evidence; /* by entry of the result */
-  int worst_point, most_wrong, last_point;
+  int tied_points, worst_point, most_wrong, last_point;
   reading *usual; /* by claim: the candidate and the multiple, NaN if that is not the same at every point */
   const ruling *last;
   point at;
@@ -124,6 +124,7 @@ static void record(examiner *x, int number, const ruling *r) {
   if (r->outcome == POINT_DISPUTED)
     case_conclude(x->result, VERDICT_INCONCLUSIVE, "the oracles disagree: %s", r->why);
   if (r->outcome == POINT_MISDEFINED) case_conclude(x->result, VERDICT_FAIL, "%s", r->why);
+  x->tied_points += r->outcome == POINT_TIED;
   if (r->outcome == POINT_DOUBTFUL && !x->doubt) x->doubt = keep(x, r->why);
   if (r->outcome != POINT_AGREES && r->outcome != POINT_DIFFERS) {
     if (r->why && !x->obstacle) x->obstacle = keep(x, r->why);
@@ -210,6 +211,9 @@ static void conclude(examiner *x) {
   else if (x->doubt)
     case_conclude(result, VERDICT_INCONCLUSIVE,
                   "a gradient differs where the reference cannot be confirmed: %s", x->doubt);
+  else if (x->tied_points > result->points && !x->e->judging.generated)
+    case_conclude(result, VERDICT_INCONCLUSIVE,
+                  "at most points a gradient differs where a decision is tied; --edges judges ties");
   else if (swamped)
     case_conclude(result, VERDICT_INCONCLUSIVE, "rounding swamps the gradient of %s at every point tried",
                   swamped);

@@ -10,6 +10,9 @@
  */
 static const double JACOBIAN_WORK = 2e7, GENERATED_JACOBIAN_WORK = 1e6, PROBES_WORK = 2e7;
 
+/* At a point that cannot be judged, a difference below this is no reason to doubt the points that can. */
+static const double NEGLIGIBLE = 1e-9;
+
 struct judge {
   arena *memory;
   const problem *p;
@@ -190,13 +193,17 @@ static slope_verdict confirm_reference(judge *j, bool thorough, const char **why
 }
 
 static const ruling *settle(judge *j, point at, bool thorough, GError **error) {
-  bool differs = false, unmeasurable = false, not_finite = false;
+  bool differs = false, plainly = false, unmeasurable = false, not_finite = false;
   for (const comparison *x = j->ruling.comparisons; x < j->ruling.comparisons + j->p->claim_count; x++) {
     differs |= x->worst.count > 0, unmeasurable |= x->unmeasurable;
+    plainly |= x->worst.count > 0 && !(x->error <= NEGLIGIBLE);
     not_finite |= x->worst.count > 0 && !isfinite(x->worst.emitted);
   }
-  if ((differs || j->settings.generated) && !confirm_smooth(j->confirmer))
-    return rule(j, POINT_UNUSABLE, "a decision that matters is tied");
+  bool tied = (differs || j->settings.generated) && !confirm_smooth(j->confirmer);
+  if (!tied && differs && !is_costly(j->p) && judge_decisions(j)->tape.n > 0)
+    tied = hangs_on_ties(&j->comparer, at, j->ruling.comparisons, j->p->claim_count, error);
+  if (tied || *error)
+    return rule(j, differs ? POINT_TIED : POINT_UNUSABLE, "a decision that matters is tied");
   if (not_finite && overflows(j, at, error))
     return rule(j, POINT_UNUSABLE, "the forward's own arithmetic overflows");
   if (j->settings.define && definition_objects(j)) return &j->ruling;
@@ -206,8 +213,9 @@ static const ruling *settle(judge *j, point at, bool thorough, GError **error) {
   slope_verdict answer = differs && is_costly(j->p) ? SLOPE_CONFIRMED : confirm_reference(j, thorough, &why);
   if (answer == SLOPE_CONFIRMED && differs) answer = confirm_difference(j->confirmer, &why);
   if (answer == SLOPE_REFUTED) return rule(j, POINT_DISPUTED, why);
-  if (answer == SLOPE_UNRESOLVED) return rule(j, differs ? POINT_DOUBTFUL : POINT_UNUSABLE, why);
-  if (unmeasurable) return rule(j, POINT_DOUBTFUL, "rounding alone can make a gradient NaN");
+  if (answer == SLOPE_UNRESOLVED) return rule(j, plainly ? POINT_DOUBTFUL : POINT_UNUSABLE, why);
+  if (unmeasurable)
+    return rule(j, plainly ? POINT_DOUBTFUL : POINT_UNUSABLE, "rounding alone can make a gradient NaN");
   return rule(j, differs ? POINT_DIFFERS : POINT_AGREES, NULL);
 }
 

@@ -25,6 +25,7 @@ typedef enum {
   POINT_DIFFERS,    /* a claim differs from a reference that the numeric oracle confirms */
   POINT_OUTSIDE,    /* the forward's results, or the true gradient, are not finite here */
   POINT_UNUSABLE,   /* it is not smooth, it overflows, or differences cannot resolve it */
+  POINT_TIED,       /* a claim differs, but where the function is not smooth */
   POINT_DOUBTFUL,   /* a claim differs, but differences cannot resolve the reference */
   POINT_DISPUTED,   /* the oracles disagree */
   POINT_MISDEFINED, /* a bridge's forward differs from its definition */

@@ -69,18 +69,17 @@ VECTORIZED void float_compare(const lanes *l) {
 
 #define ONE_BITS INT64_C(0x3FF0000000000000)
 
-/* Equal values get equal noise, so exact ties and exact zeros survive. */
 VECTORIZED void float_jitter(const lanes *l) {
   const jitter_attr how = *(const jitter_attr *)l->attr;
-  const cell *a = l->a;
+  const cell *a = l->a, *b = l->b;
   cell *out = l->out;
   int64_t n = l->n;
-  uint64_t key = mix((uint64_t)l->b->i, how.salt);
+  uint64_t key = mix(how.salt, 0);
 #pragma omp simd
   for (int64_t k = 0; k < n; k++) {
     /* Products of 32-bit halves, since AVX2 has no wider ones. The last becomes the fraction of a number in
      * [1, 2). */
-    uint64_t z = (uint64_t)a[k].i ^ key;
+    uint64_t z = ((uint64_t)a[k].i ^ key) + (uint64_t)b[k].i;
     z = (z & UINT32_MAX) * 0x9E3779B1U + (z >> 32) * 0x85EBCA77U;
     z = ((z ^ z >> 29) & UINT32_MAX) * 0xC2B2AE3DU;
     z = ((z ^ z >> 31) & UINT32_MAX) * 0x27D4EB2FU;

@@ -15,7 +15,7 @@ struct arena {
 
 /* Faulting in memory by small pages takes longer than filling it. */
 static void *allocate(size_t bytes) {
-  if (bytes < HUGE_PAGE_BYTES) return g_malloc(bytes);
+  if (bytes < HUGE_PAGE_BYTES) return g_malloc(MAX(bytes, 1));
   void *block = g_aligned_alloc(1, bytes, HUGE_PAGE_BYTES);
   madvise(block, bytes, MADV_HUGEPAGE);
   return block;
@@ -48,7 +48,9 @@ void arena_free(arena *a) {
 }
 
 void *arena_alloc(arena *a, size_t bytes) {
+#ifndef __SANITIZE_ADDRESS__ /* which only sees the bounds of what malloc gives */
   if (bytes < LARGE_BYTES) return obstack_alloc(&a->small, (int)bytes);
+#endif
   a->large = g_slist_prepend(a->large, allocate(bytes));
   return a->large->data;
 }
