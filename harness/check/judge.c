@@ -157,7 +157,7 @@ static bool definition_objects(judge *j) {
 }
 
 /* Whether the forward's own arithmetic leaves the range in which f64 can square a number. */
-static bool overflows(judge *j, point at, GError **error) {
+static bool overflows(judge *j, point at, bool or_underflows, GError **error) {
   const problem *p = j->p;
   graph *g = p->g;
   value any = op_splat(g, (tensor_type){.element = I1}, 0);
@@ -167,8 +167,8 @@ static bool overflows(judge *j, point at, GError **error) {
                  n->op == OP_POWER || n->op == OP_MULTIPLY;
     if (!p->forward[v] || !grows || !is_float(g, v)) continue;
     value size = op_unary(g, OP_ABS, v);
-    value wild =
-        op_binary(g, OP_OR, op_compare_to(g, GT, size, 0x1p500), op_compare_to(g, LT, size, 0x1p-500));
+    value wild = op_binary(g, OP_OR, op_compare_to(g, GT, size, 0x1p500),
+                           op_compare_to(g, LT, size, or_underflows ? 0x1p-500 : 0));
     for (int k = 0; k < n->in.n; k++)
       wild = op_binary(
           g, OP_AND, wild,
@@ -204,7 +204,8 @@ static const ruling *settle(judge *j, point at, bool thorough, GError **error) {
     tied = hangs_on_ties(&j->comparer, at, j->ruling.comparisons, j->p->claim_count, error);
   if (tied || *error)
     return rule(j, differs ? POINT_TIED : POINT_UNUSABLE, "a decision that matters is tied");
-  if (not_finite && overflows(j, at, error))
+  /* A small value only matters to what divides by it. */
+  if ((not_finite || (differs && !is_costly(j->p))) && overflows(j, at, not_finite, error))
     return rule(j, POINT_UNUSABLE, "the forward's own arithmetic overflows");
   if (j->settings.define && definition_objects(j)) return &j->ruling;
 
