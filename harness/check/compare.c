@@ -82,6 +82,12 @@ static const cell *sampled(const comparer *c, value v) {
   return v ? rounding_output(c->rounding, values_find(c->roots, v)) : NULL;
 }
 
+/* Both sides count in full: a constant that moves them together may yet be rounded differently in each. */
+static double movement(const comparison *x, const cell *got, const cell *want, int64_t k) {
+  return (got ? fabs((got[k].f - x->got[k].f) / x->multiple) : 0) +
+         (want ? fabs(want[k].f - x->want[k].f) : 0);
+}
+
 static double multiple_moved(const comparer *c, const comparison *anchor) {
   int64_t count = node_of(c, anchor)->count;
   double moved = fabs(fit_multiple(sampled(c, anchor->got_value), anchor->got, count) - 1) +
@@ -89,15 +95,13 @@ static double multiple_moved(const comparer *c, const comparison *anchor) {
   return isfinite(moved) ? moved : 0;
 }
 
-/* Both sides count in full: a constant that moves them together may yet be rounded differently in each. */
 static void widen(const comparer *c, comparison *x, allowance *a) {
   const cell *got = sampled(c, x->got_value), *want = sampled(c, x->want_value);
   int64_t count = node_of(c, x)->count;
   double sum = 0, rescaled = x->anchor ? multiple_moved(c, x->anchor) : 0;
   if (!a->spread) a->spread = g_new0(double, count);
   for (int64_t k = 0; k < count; k++) {
-    double moved = (got ? fabs((got[k].f - x->got[k].f) / x->multiple) : 0) +
-                   (want ? fabs(want[k].f - x->want[k].f) : 0) + rescaled * fabs(x->want[k].f);
+    double moved = movement(x, got, want, k) + rescaled * fabs(x->want[k].f);
     if (!isfinite(moved)) {
       x->unmeasurable |= isfinite(x->got[k].f);
       continue;
@@ -162,10 +166,8 @@ bool hangs_on_ties(const comparer *c, point at, const comparison *list, int coun
       dims strides = dims_strides(&node_of(c, x)->type.shape);
       int64_t k = 0;
       for (int a = 0; x->worst.count && a < strides.n; a++) k += strides.at[a] * x->worst.element.at[a];
-      double moved = !x->worst.count
-                         ? 0
-                         : fabs((sampled(&loose, x->got_value)[k].f - x->got[k].f) / x->multiple) +
-                               fabs(sampled(&loose, x->want_value)[k].f - x->want[k].f);
+      double moved =
+          x->worst.count ? movement(x, sampled(&loose, x->got_value), sampled(&loose, x->want_value), k) : 0;
       excused[i] |=
           !x->worst.count || (isfinite(moved) && 4 * moved >= fabs(x->worst.emitted - x->worst.reference));
       all &= excused[i];

@@ -12,8 +12,7 @@
 
 #include <math.h>
 
-/* A survivor has changed a gradient if it moves one by this much of the largest, at points that the check did
- * not use. */
+/* The share of a gradient's largest entry that counts as a change. */
 static const double CHANGE = 1e-9;
 
 typedef enum { CAUGHT, HARMLESS, SURVIVED, FATES } fate;
@@ -63,20 +62,21 @@ static GArray *list_mutations(const assembly *a) {
   return mutations;
 }
 
-static bool differ_at(const plan *before, const plan *after, const graph *g, values claimed) {
-  double largest = 0, furthest = 0;
-  for (int i = 0; i < claimed.n; i++) {
-    if (!cells_are_finite(plan_output(before, i), count_of(g, claimed.at[i]))) return false;
-    for (int64_t k = 0; k < count_of(g, claimed.at[i]); k++) {
-      double distance = fabs(plan_output(after, i)[k].f - plan_output(before, i)[k].f);
-      largest = MAX(largest, fabs(plan_output(before, i)[k].f)),
-      furthest = MAX(furthest, isnan(distance) ? INFINITY : distance);
-    }
+static bool differ_at(comparer *c, point at, const plan *before, const plan *after) {
+  g_autofree comparison *list = g_new0(comparison, c->roots.n);
+  bool differs = false;
+  for (int i = 0; i < c->roots.n; i++) {
+    list[i] = (comparison){NO_VALUE, c->roots.at[i], plan_output(after, i), plan_output(before, i), 1};
+    if (!cells_are_finite(list[i].want, count_of(c->g, c->roots.at[i]))) return false;
   }
-  return furthest > CHANGE * largest;
+  if (!compare_all(c, at, list, c->roots.n, NULL)) return true;
+  for (int i = 0; i < c->roots.n; i++)
+    differs |= list[i].worst.count > 0 && !(list[i].error <= CHANGE) && !list[i].unmeasurable;
+  return differs && (c->costly || !hangs_on_ties(c, at, list, c->roots.n, NULL));
 }
 
-/* Compares the mutant with the original directly, with no reference and no derived tolerance. */
+/* Compares the mutant with the original directly, at points that the check did not use. Only the rounding of
+ * f64 is forgiven, and a choice at a tie. */
 static bool changes_a_gradient(const assembly *mutant) {
   subject unchanged = *mutant->subject;
   unchanged.planted = NULL;
@@ -88,10 +88,12 @@ static bool changes_a_gradient(const assembly *mutant) {
     alike = count_of(p->g, before.at[i]) == count_of(mutant->problem.g, after.at[i]);
   g_autoptr(plan) was = plan_new(p->g, before, NULL), is = plan_new(mutant->problem.g, after, NULL);
   if (!alike || !was || !is) return true;
+  g_auto(comparer) c = {0};
+  comparer_init(&c, p->g, before, ROUND_F64, false, is_costly(p));
   g_autoptr(sampler) points = sampler_new(p, roles_for(original, NULL, NULL), ~unchanged.options->seed);
   for (int number = 0; number < 2 * points_deserved(p); number++) {
     point at = sampler_draw(points, number, NULL);
-    if (plan_run(was, at, NULL) && plan_run(is, at, NULL) && differ_at(was, is, p->g, before)) return true;
+    if (plan_run(was, at, NULL) && plan_run(is, at, NULL) && differ_at(&c, at, was, is)) return true;
   }
   return false;
 }

@@ -55,4 +55,4 @@ static inline bool is_costly(const problem *p) { return p->work > 2e7; }
 
 /* As many as a few tenths of a second buy. More than one matters: at each, half of a ReLU's units are hidden.
  */
-static inline int points_deserved(const problem *p) { return (int)CLAMP(2e9 / p->work, 1, 24); }
+static inline int points_deserved(const problem *p) { return (int)CLAMP(2e9 / p->work, 1, 48); }
