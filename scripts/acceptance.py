@@ -28,7 +28,9 @@ class Setup:
         return list(json.loads(subprocess.run(command, capture_output=True, check=False).stdout)["cases"])
 
     def succeeds(self, *words: str | Path) -> bool:
-        return subprocess.run([self.program, *map(str, words)], capture_output=True, check=False).returncode == 0
+        return (
+            subprocess.run([self.program, *map(str, words)], capture_output=True, check=False).returncode == 0
+        )
 
 
 def labelled_rows(folder: Path) -> Iterator[tuple[Path, dict[str, str]]]:
@@ -108,7 +110,9 @@ def planted_faults(lines: list[str]) -> list[tuple[int, str]]:
     edits = []
     for i, line in enumerate(lines[start + 1 :], start + 1):
         names = re.findall(r"%\w+", line)
-        squares = len(names) == 3 and names[1] == names[2] and any(n in lines[i - 1] for n in optimizer | {"v :"})
+        squares = (
+            len(names) == 3 and names[1] == names[2] and any(n in lines[i - 1] for n in optimizer | {"v :"})
+        )
         if optimizer.intersection(names) or squares:
             optimizer.add(names[0])
         elif names:
@@ -135,7 +139,9 @@ def large(s: Setup) -> Iterator[tuple[str, bool]]:
     for path, row in labelled_rows(folder):
         yield path.name, agrees(s.cases("check", path)[0], row)
     for name, verdict in (("resnet34_fwd", "pass"), ("resnet34_other_bn_fwd", "fail")):
-        found = s.cases("check", folder / "resnet34_train_step.mlir", "--same-forward", folder / f"{name}.mlir")
+        found = s.cases(
+            "check", folder / "resnet34_train_step.mlir", "--same-forward", folder / f"{name}.mlir"
+        )
         yield name, [case["verdict"] for case in found] == ["pass", verdict]
 
 
@@ -160,7 +166,12 @@ def main() -> int:
             suite, needed = SUITES[name]
             results = list(suite(Setup(args.program, args.shared / "graphs", Path(scratch))))
             missed = [what for what, held in results if not held]
-            print(f"{name}: {len(results) - len(missed)} of {len(results)}", *missed, sep="\n  missed ", flush=True)
+            print(
+                f"{name}: {len(results) - len(missed)} of {len(results)}",
+                *missed,
+                sep="\n  missed ",
+                flush=True,
+            )
             good &= bool(results) and len(missed) <= (1 - needed) * len(results)
     return 0 if good else 1
 

@@ -64,13 +64,17 @@ def header(*cells: str) -> None:
 def small(program: str, shared: Path) -> None:
     """A fresh graph for every check, on one thread, start-up included."""
     for oracle, peer, cases in (("probe", "torch-fast", 20000), ("jacobian", "torch-slow", 2000)):
-        peers = run(sys.executable, shared / "peers" / "gradcheck_peers.py", "throughput", peer, "--cases", *SMALL)
+        peers = run(
+            sys.executable, shared / "peers" / "gradcheck_peers.py", "throughput", peer, "--cases", *SMALL
+        )
         times = json.loads(peers.output)["cases"]
         header(f"`--oracle {oracle}`", "vjpcheck, us", f"{peer}, us", "Ratio")
         ratios = []
         for name, sizes in SMALL.items():
             pinned = [f"--param={size}" for size in sizes.split()]
-            ours = run(program, "bridges", name, f"--oracle={oracle}", f"--cases={cases}", "--jobs=1", *pinned)
+            ours = run(
+                program, "bridges", name, f"--oracle={oracle}", f"--cases={cases}", "--jobs=1", *pinned
+            )
             theirs = times[name]["repeated"]["median_s"]
             ratios.append(theirs * cases / ours.seconds)
             row(name, f"{ours.seconds / cases * 1e6:.1f}", f"{theirs * 1e6:.0f}", f"{ratios[-1]:.0f}x")
@@ -78,14 +82,21 @@ def small(program: str, shared: Path) -> None:
 
 
 def against_torch(program: str, shared: Path, names: list[str], repeats: int) -> None:
-    """Our whole process against the peer's own timer, which leaves out its start-up and parsing, and has no probes."""
+    """Our whole process against the peer's own timer, which leaves out its start-up and parsing."""
     header("Train step", "vjpcheck, s", "GB", "PyTorch f64, s", "GB", "Ratio")
     for name in names:
         path = shared / "graphs" / "lean4-mlir" / f"{name}_train_step.mlir"
         ours = median_run(repeats, program, "check", path)
         peers = [run(sys.executable, shared / "peers" / "torch_step.py", path) for _ in range(repeats)]
         theirs = statistics.median(json.loads(peer.output)["total_s"] for peer in peers)
-        row(path.stem, f"{ours.seconds:.2f}", f"{ours.gigabytes:.2f}", theirs, f"{peers[0].gigabytes:.2f}", f"{theirs / ours.seconds:.1f}x")
+        row(
+            path.stem,
+            f"{ours.seconds:.2f}",
+            f"{ours.gigabytes:.2f}",
+            theirs,
+            f"{peers[0].gigabytes:.2f}",
+            f"{theirs / ours.seconds:.1f}x",
+        )
 
 
 def steps(program: str, shared: Path) -> None:
@@ -98,8 +109,14 @@ def large(program: str, shared: Path) -> None:
 
 def memory(program: str, shared: Path) -> None:
     header("Train step", "Options", "vjpcheck, s", "GB")
-    for name, options in (("resnet50_adam", []), ("convnext_adam", []), ("resnet34in_mom256", ["--memory=16G"])):
-        ours = run(program, "check", shared / "graphs" / "lean4-mlir" / "large" / f"{name}_train_step.mlir", *options)
+    for name, options in (
+        ("resnet50_adam", []),
+        ("convnext_adam", []),
+        ("resnet34in_mom256", ["--memory=16G"]),
+    ):
+        ours = run(
+            program, "check", shared / "graphs" / "lean4-mlir" / "large" / f"{name}_train_step.mlir", *options
+        )
         row(name, " ".join(options), f"{ours.seconds:.1f}", f"{ours.gigabytes:.2f}")
 
 
@@ -109,7 +126,12 @@ def reading(program: str, shared: Path) -> None:
     reads = median_run(21, "sh", "-c", '"$0" run "$1" 2>&1 | grep -q "needs a value"', program, path)
     starts = median_run(21, "sh", "-c", '"$0" --version | grep -q vjpcheck', program)
     header("Reading", "MB", "ms", "Start-up besides, ms")
-    row(path.stem, f"{path.stat().st_size / 1e6:.2f}", f"{(reads.seconds - starts.seconds) * 1e3:.1f}", f"{starts.seconds * 1e3:.1f}")
+    row(
+        path.stem,
+        f"{path.stat().st_size / 1e6:.2f}",
+        f"{(reads.seconds - starts.seconds) * 1e3:.1f}",
+        f"{starts.seconds * 1e3:.1f}",
+    )
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ test_sources = files(
   'test_derivatives.c',
   'test_evaluator.c',
   'test_numeric.c',
+  'test_readme.c',
   'test_stablehlo.c',
   'test_steps.c',
 )
