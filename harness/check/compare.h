@@ -2,15 +2,19 @@
  * tolerance measured, element by element, from how far perturbations move both sides (oracles/rounding.h). */
 #pragma once
 
+#include "kernels/tensor/layout.h"
 #include "oracles/rounding.h"
 #include "reports/result.h"
 
-typedef struct {
+typedef struct comparison {
   /* `got` is compared with `multiple` times `want`. Either value may be NO_VALUE, for data from elsewhere. */
   value got_value, want_value;
   const cell *got, *want;
   double multiple;
   const cell *terms; /* the sum of the sizes of each element's terms, or NULL */
+
+  const struct comparison
+      *anchor; /* where the multiple was read, if that was elsewhere: it has its own rounding */
 
   /* Found: */
   mismatch worst;
@@ -39,9 +43,13 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(comparer, comparer_clear)
 
 bool compare_all(comparer *c, point at, comparison *list, int count, GError **error);
 
+/* Whether each mismatch hangs on a decision that is tied to within rounding. Saturation makes such ties
+ * between values whose slopes still differ, too slightly for finite differences to tell, and either of them
+ * may rightly win. */
+bool hangs_on_ties(const comparer *c, point at, const comparison *list, int count, GError **error);
+
 /* The factor that best takes `want` to `got`, unmoved by a minority of wrong elements. NaN if `want` is zero.
  */
 double fit_multiple(const cell *got, const cell *want, int64_t count);
 /* The norm of got / multiple - want, over that of want. Infinite rather than NaN. */
 double relative_distance(const cell *got, const cell *want, int64_t count, double multiple);
-bool all_finite(const cell *x, int64_t count);

@@ -25,6 +25,7 @@ typedef struct {
   values outputs, cotangents;
   claim *claims; /* nearest the outputs first */
   int claim_count;
+  bool is_step;
   multiple_rule rule;
   double multiple;
 
@@ -38,8 +39,20 @@ typedef struct {
 /* Orders the claims and adds their references. Errors go to the graph. */
 void problem_differentiate(problem *p);
 
+/* Refuses a problem whose inputs alone, with the directions to move them in, would not fit the memory budget.
+ */
+bool problem_fits(const problem *p, GError **error);
+
 static inline bool in_forward(const problem *p, value v) { return v < p->known && p->forward[v]; }
 
-/* A costly problem gets one point, and the cheapest confirmations. The bound is a few tens of milliseconds.
+/* Whether this is a step's parameter that no result updates. It claims a gradient of zero. */
+static inline bool is_left_alone(const problem *p, const claim *c) {
+  return p->is_step && !c->update && node_at(p->g, c->candidates.at[0])->op == OP_CONSTANT;
+}
+
+/* A costly problem gets the cheapest confirmations, and every core. The bound is a few milliseconds. */
+static inline bool is_costly(const problem *p) { return p->work > 2e7; }
+
+/* As many as a few tenths of a second buy. More than one matters: at each, half of a ReLU's units are hidden.
  */
-static inline bool is_costly(const problem *p) { return p->work > 1e8; }
+static inline int points_deserved(const problem *p) { return (int)CLAMP(2e9 / p->work, 1, 48); }
