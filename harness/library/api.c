@@ -1,0 +1,71 @@
+/* The checks that vjpcheck.h exports. */
+#include "harness/check/check.h"
+#include "harness/library/kernel.h"
+#include "harness/library/pair.h"
+#include "reports/describe.h"
+#include "reports/writers.h"
+
+_Static_assert((int)VJPCHECK_FAIL == VERDICT_FAIL && (int)VJPCHECK_ERROR == VERDICT_ERROR &&
+                   (int)VJPCHECK_INCONCLUSIVE == VERDICT_INCONCLUSIVE,
+               "the public verdicts are the internal ones");
+
+static const vjpcheck_options DEFAULTS = {0};
+
+int32_t vjpcheck_abi(void) { return VJPCHECK_ABI; }
+const char *vjpcheck_version(void) { return VJPCHECK_VERSION; }
+void vjpcheck_free(char *json) { g_free(json); }
+
+static void fill_report(vjpcheck_report *report, const case_result *c) {
+  *report = (vjpcheck_report){(int32_t)c->verdict, -1};
+  for (const gradient_result *g = c->gradients; g < c->gradients + c->gradient_count; g++) {
+    if (report->input >= 0) break;
+    if (g->verdict == VERDICT_FAIL) report->input = g->index;
+    if (g->verdict == VERDICT_FAIL || (!g->zero && g->error > report->error)) report->error = g->error;
+  }
+  g_autofree char *summary = case_summary(c);
+  g_autoptr(GString) text = g_string_new(summary);
+  g_string_append_c(text, '\n');
+  case_details(text, c, "  ");
+  g_autofree char *shown = g_strchomp(printable(text->str));
+  g_strlcpy(report->message, shown, sizeof report->message);
+  const char *valid_end = NULL;
+  g_utf8_validate(report->message, -1, &valid_end);
+  report->message[valid_end - report->message] = '\0';
+}
+
+/* Takes the case. */
+static int32_t hand_over(case_result *c, uint64_t seed, vjpcheck_report *report, char **json) {
+  g_autoptr(run_result) run = run_new("library", seed, true);
+  if (report) fill_report(report, c);
+  run_add(run, c);
+  if (json) *json = report_json(run);
+  return (int32_t)run_verdict(run);
+}
+
+static case_result *refusal(const char *suite, const char *why) {
+  case_result *c = case_new(suite, suite);
+  case_conclude(c, VERDICT_ERROR, "%s", why);
+  return c;
+}
+
+int32_t vjpcheck_check_kernel(const vjpcheck_kernel *kernel, const vjpcheck_options *options,
+                              vjpcheck_report *report, char **json) {
+  const vjpcheck_options *o = options ? options : &DEFAULTS;
+  g_autoptr(GError) error = NULL;
+  g_autoptr(runner) r = runner_new(kernel, &error);
+  case_result *c = r ? case_new("kernel", "kernel") : refusal("kernel", error->message);
+  if (r) kernel_examine(r, o->seed, o->edges, c);
+  return hand_over(c, o->seed, report, json);
+}
+
+int32_t vjpcheck_check_stablehlo(const char *forward, const char *backward, const vjpcheck_options *options,
+                                 vjpcheck_report *report, char **json) {
+  const vjpcheck_options *o = options ? options : &DEFAULTS;
+  g_autoptr(GError) error = NULL;
+  g_auto(pair) p = {0};
+  check_options how = {.seed = o->seed};
+  case_result *c = forward && pair_parse(&p, forward, backward, &error)
+                       ? check_programs("graphs", p.forward, p.backward, &how, false)
+                       : refusal("graphs", error ? error->message : "there is no forward");
+  return hand_over(c, o->seed, report, json);
+}

@@ -1,0 +1,9 @@
+sources += files(
+  'api.c',
+  'baseline.c',
+  'kernel.c',
+  'kernel_points.c',
+  'pair.c',
+  'probe.c',
+  'runner.c',
+)

@@ -1,0 +1,84 @@
+#include "harness/library/probe.h"
+
+#include "kernels/tensor/mix.h"
+
+#include <math.h>
+
+typedef struct {
+  runner *r;
+  const baseline *base;
+  const probe *p;
+  double low, high;
+  double *start, *along; /* from the probe's first element on */
+} path;
+
+static double finite_or_zero(double x) { return isfinite(x) ? x : 0; }
+
+/* The claim is applied to the step as it was rounded, and outputs are subtracted before they are summed, so
+ * that neither the inputs' rounding nor the outputs that stay put add any noise. */
+static double residual(void *context, double t) {
+  const path *w = context;
+  runner *r = w->r;
+  buffer *x = &r->inputs[w->p->input];
+  const double *claimed = w->base->gradients[w->p->input] + w->p->first;
+  double change = 0;
+  for (int64_t k = 0; k < w->p->end - w->p->first; k++) {
+    double moved = w->start[k] + t * w->along[k];
+    if (w->along[k] != 0 && (moved < w->low || moved > w->high)) return NAN;
+    buffer_set(x, w->p->first + k, (cell){.f = moved});
+    change -= finite_or_zero(claimed[k]) * (buffer_get(x, w->p->first + k) - w->start[k]);
+  }
+  if (!runner_forward(r, 0)) return NAN;
+  for (int i = 0; i < r->kernel->output_count; i++)
+    for (int64_t e = 0; e < r->outputs[i].count; e++)
+      change += buffer_get(&r->cotangents[i], e) * (buffer_get(&r->outputs[i], e) - w->base->outputs[i][e]);
+  return change;
+}
+
+/* Steps go by the size of the input as a whole: an element's own may be next to nothing. */
+static double step_unit(const buffer *x) {
+  enum { SAMPLED = 64 };
+  double sum = 0;
+  int64_t count = MIN(x->count, SAMPLED);
+  for (int64_t k = 0; k < count; k++) sum += fabs(buffer_get(x, k * x->count / count));
+  return sum > 0 && count > 1 ? sum / (double)count : fmax(sum, 1);
+}
+
+finding probe_kernel(runner *r, const baseline *base, const probe *p, int *window) {
+  const vjpcheck_tensor *declared = &r->kernel->inputs[p->input];
+  buffer *x = &r->inputs[p->input];
+  const double *claimed = base->gradients[p->input] + p->first;
+  int64_t count = p->end - p->first;
+  g_autofree double *start = g_new0(double, count), *along = g_new0(double, count);
+  bool bounded = declared->low < declared->high;
+  path w = {r, base, p, bounded ? declared->low : -INFINITY, bounded ? declared->high : INFINITY, start, along};
+  double unit = step_unit(x), slope = 0, terms = 0, length = 0;
+  for (int64_t k = 0; k < count; k++) {
+    start[k] = buffer_get(x, p->first + k);
+    double size = fmax(unit, fabs(start[k]) / 4), room = fmin(start[k] - w.low, w.high - start[k]);
+    double factor = (double)(mix((uint64_t)p->first, (uint64_t)k) >> 11) * 0x1p-53 - 0.5;
+    along[k] = p->ties     ? size * (start[k] == start[0])
+                 : count > 1 ? fmin(size, 4 * room) * (factor + copysign(0.5, factor))
+                             : size;
+    slope += claimed[k] * along[k], length = hypot(length, along[k]);
+    terms = hypot(terms, fmax(finite_or_zero(fabs(claimed[k])), base->typical[p->input]) * along[k]);
+  }
+  /* A backward may lose half of its digits. A confirmation must be good to a few times that, or to six
+   * digits; where the whole gradient is zero but for rounding, of the cotangents, which are of order one. */
+  double half_digits = sqrt(base->epsilon), noise = base->noise[p->input];
+  bool zero = base->largest[p->input] <= fmax(noise, half_digits);
+  blackbox b = {residual,
+                &w,
+                base->epsilon,
+                .quantum = 2 * base->epsilon * base->weight,
+                .allowance = half_digits * terms + noise * length,
+                .resolution = fmax(8 * half_digits, 1e-6) * (zero ? length : terms)};
+  estimate e = {SLOPE_UNRESOLVED, NAN, 0};
+  if (isfinite(slope) && length > 0)
+    e = blackbox_confirm(&b, window);
+  else if (count == 1 && blackbox_is_bounded(&b))
+    e.verdict = SLOPE_REFUTED, e.value = (residual(&w, half_digits) - residual(&w, -half_digits)) / 2 / half_digits;
+  for (int64_t k = 0; k < count; k++) buffer_set(x, p->first + k, (cell){.f = start[k]});
+  double per = p->ties ? along[0] : length;
+  return (finding){e.verdict, slope / per, (finite_or_zero(slope) + e.value) / per, e.radius / per};
+}
