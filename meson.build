@@ -30,14 +30,22 @@ subdir('reports')
 subdir('harness/formats')
 subdir('harness/check')
 subdir('harness/bridges')
+subdir('harness/library')
 subdir('harness/cli')
 
+internals = static_library('core', sources, dependencies: dependencies)
 core = declare_dependency(
-  link_with: static_library('vjpcheck', sources, dependencies: dependencies),
+  link_with: internals,
   include_directories: '.',
   dependencies: dependencies)
 
 vjpcheck = executable('vjpcheck', 'harness/cli/main.c', dependencies: core, install: true)
+
+exports = meson.project_source_root() / 'harness/library/exports.map'
+libvjpcheck = shared_library('vjpcheck', link_whole: internals, dependencies: dependencies, soversion: 1,
+  link_args: '-Wl,--version-script=' + exports, link_depends: exports, install: true)
+install_headers('harness/vjpcheck.h')
+import('pkgconfig').generate(name: 'vjpcheck', description: 'Gradient checking', libraries: '-L${libdir} -lvjpcheck')
 
 criterion = dependency('criterion', required: get_option('tests'), include_type: 'system')
 if criterion.found()

@@ -1,4 +1,5 @@
 sources += files(
+  'blackbox.c',
   'definitions.c',
   'freeze.c',
   'numeric.c',
