@@ -9,4 +9,6 @@ sources += files(
   'rules_contraction.c',
   'rules_elementwise.c',
   'rules_movement.c',
+  'sequence_definitions.c',
+  'window_definitions.c',
 )

@@ -2,6 +2,7 @@ test_sources = files(
   'random_graph.c',
   'support.c',
   'test_compose.c',
+  'test_library.c',
 )
 
 unit = executable('unit', test_sources,

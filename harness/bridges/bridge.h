@@ -2,20 +2,24 @@
 #pragma once
 
 #include "harness/bridges/chain.h"
-#include "harness/check/subject.h"
+#include "harness/check/judge.h"
 
-enum { MAX_PARAMETERS = 10 };
+enum { MAX_PARAMETERS = 26 };
 
-/* A size that takes the values least, least + step, ... up to most. Its first `small` ones are enumerated. */
+/* A size that takes the values least, least + step, ... up to most. Its first `small` ones are enumerated.
+ * If `large` is set, the fuzzer now and then goes that far. */
 typedef struct {
   const char *name;
-  int least, step, most, small;
+  int least, step, most, small, large;
 } size_range;
 
 typedef struct {
   const char *name, *summary;
   void (*build)(chain *c, const int64_t *sizes);
   size_range sizes[MAX_PARAMETERS]; /* ends at one with no name */
+  /* If set, says whether sizes go together. The least ones must. */
+  bool (*fits)(const int64_t *sizes);
+  bool strict_maxima; /* its backward is not claimed at ties, so --edges leaves it out */
 } bridge;
 
 /* catalog.c. The list ends at one with no name. */
@@ -27,6 +31,7 @@ typedef struct {
   int number;
   uint64_t seed; /* of its points */
   int64_t sizes[MAX_PARAMETERS];
+  bool edges;
 } bridge_case;
 
 /* The first cases are every combination of the smallest sizes; the rest are drawn. */
@@ -35,5 +40,8 @@ int bridge_small_cases(const bridge *b);
 
 /* The caller frees `c->g`, whose error says if the sizes do not fit. */
 void bridge_build(const bridge_case *which, chain *c);
+/* What is to be checked of a chain. It lives as long as the chain's graph, which takes any error. */
+problem bridge_problem(const chain *c);
+judge_settings bridge_judging(const bridge_case *which, const chain *c, oracle_choice oracle);
 /* Checks the gradients of a chain built for the case, whatever has been done to them since. */
 case_result *bridge_check(const bridge_case *which, const chain *c, oracle_choice oracle);

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-static const dims *shape_now(const chain *c) { return shape_of(c->g, c->end); }
-
 /* Parameters are numbered by their layer: %W0, %b0, %W1... */
 static void weighted(chain *c, const layer *l, dims shape, int64_t outputs) {
   static const char *const names[][2] = {{"%W0", "%b0"}, {"%W1", "%b1"}, {"%W2", "%b2"}};
@@ -16,22 +14,22 @@ static void weighted(chain *c, const layer *l, dims shape, int64_t outputs) {
 }
 
 static void dense(chain *c, int64_t outputs) {
-  weighted(c, &dense_layer, DIMS(shape_now(c)->at[1], outputs), outputs);
+  weighted(c, &dense_layer, DIMS(chain_shape(c)->at[1], outputs), outputs);
 }
 
 static void conv(chain *c, int64_t filters, int64_t height, int64_t width) {
-  weighted(c, &conv_layer, DIMS(filters, shape_now(c)->at[1], height, width), filters);
+  weighted(c, &conv_layer, DIMS(filters, chain_shape(c)->at[1], height, width), filters);
 }
 
 static void affine(chain *c) {
-  dims channels = DIMS(shape_now(c)->at[1]);
+  dims channels = DIMS(chain_shape(c)->at[1]);
   value gamma = chain_input(c, "%gamma", F64, channels);
   chain_apply(c, &affine_layer, VALUES(gamma, chain_input(c, "%beta", F64, channels)));
 }
 
 static void then(chain *c, const layer *l) { chain_apply(c, l, NO_VALUES); }
 static void flatten(chain *c) {
-  chain_reshape(c, DIMS(shape_now(c)->at[0], count_of(c->g, c->end) / shape_now(c)->at[0]));
+  chain_reshape(c, DIMS(chain_shape(c)->at[0], count_of(c->g, c->end) / chain_shape(c)->at[0]));
 }
 
 static void start_flat(chain *c, dims image) {
@@ -85,7 +83,7 @@ static void build_mlp_forward(chain *c, const int64_t *n) {
 }
 
 static void labelled(chain *c) {
-  chain_apply(c, &cross_entropy_layer, VALUES(chain_input(c, "%label", I32, DIMS(shape_now(c)->at[0]))));
+  chain_apply(c, &cross_entropy_layer, VALUES(chain_input(c, "%label", I32, DIMS(chain_shape(c)->at[0]))));
 }
 
 static void build_mlp_loss(chain *c, const int64_t *n) {
@@ -162,21 +160,51 @@ static void build_layernorm(chain *c, const int64_t *n) {
   flatten(c);
 }
 
+static void build_batchnorm_image(chain *c, const int64_t *n) {
+  chain_start(c, DIMS(n[0], n[1], n[2], n[3]));
+  chain_reshape(c, DIMS(n[0], n[1], n[2] * n[3]));
+  then(c, &normalize_layer);
+  affine(c);
+  chain_reshape(c, DIMS(n[0], n[1], n[2], n[3]));
+}
+
+/* Each group of each example is normalized as one channel. */
+static void build_groupnorm(chain *c, const int64_t *n) {
+  chain_start(c, DIMS(n[0], n[1] * n[2], n[3]));
+  chain_reshape(c, DIMS(1, n[0] * n[1], n[2] * n[3]));
+  then(c, &normalize_layer);
+  chain_reshape(c, DIMS(n[0], n[1] * n[2], n[3]));
+  affine(c);
+}
+
+static void build_residual(chain *c, const int64_t *n) {
+  build_preactivation_1(c, (int64_t[]){n[0], n[1], n[2], n[1]});
+  chain_apply(c, &sum_layer, VALUES(c->inputs[0]));
+  then(c, &relu_layer);
+}
+
 // clang-format off
 #define BATCH {"batch", 1, 1, 4, 2}
-#define WIDTH(name, small) {name, 1, 1, 16, small}
-#define LENGTH {"n", 1, 1, 200, 16}
+#define WIDTH(name, small) {name, 1, 1, 16, small, 521}
+#define LENGTH {"n", 1, 1, 200, 16, 70001}
 #define MLP_SIZES BATCH, WIDTH("d0", 2), WIDTH("d1", 2), WIDTH("d2", 2), WIDTH("d3", 3)
 #define CONV_SIZES(small_batch) {"batch", 1, 1, 3, small_batch}, {"channels", 1, 1, 4, 2}, {"height", 1, 1, 8, 2}, \
     {"width", 1, 1, 8, 2}, {"filters", 1, 1, 4, 2}, {"kernel_height", 1, 2, 7, 2}, {"kernel_width", 1, 2, 7, 2}
 #define POOL_SIZES BATCH, {"channels", 1, 1, 4, 2}, {"height", 2, 2, 12, 3}, {"width", 2, 2, 12, 3}
-#define NORM_SIZES BATCH, {"channels", 1, 1, 4, 2}, {"n", 1, 1, 24, 4}
+#define NORM_SIZES BATCH, {"channels", 1, 1, 4, 2}, {"n", 1, 1, 24, 4, 20011}
+#define FLAG(name) {name, 0, 1, 1, 2}
+#define CONV_AXIS(a, small) {"size" a, 1, 1, 7, small}, {"kernel" a, 1, 1, 4, small}, {"stride" a, 1, 1, 3, small}, \
+    {"dilation" a, 1, 1, 3, 1}, {"low" a, 0, 1, 3, 1}, {"high" a, 0, 1, 3, 1}
+#define POOL_AXIS(a, small) {"size" a, 1, 1, 9, 3, 257}, {"window" a, 1, 1, 4, small}, {"stride" a, 1, 1, 4, small}, \
+    {"low" a, 0, 1, 2, 1}, {"high" a, 0, 1, 2, 1}
+#define WINDOW_SIZES {"batch", 1, 1, 2, 1}, {"channels", 1, 1, 3, 2}, POOL_AXIS("0", 2), POOL_AXIS("1", 1)
+#define STEP(k, small) {"layer" k, 0, 1, PROGRAM_LAYERS - 1, small}, {"from" k, 0, 1, 2, 1}, {"with" k, 0, 1, 3, 1}
 
 const bridge bridges[] = {
     {"dense", "x W + b, with the weight and bias gradients", build_dense, {BATCH, WIDTH("inputs", 4), WIDTH("outputs", 4)}},
     {"relu", "compare and select", build_relu, {LENGTH}},
     {"conv", "transpose, reverse and convolve, for any odd kernel", build_conv, {CONV_SIZES(2)}},
-    {"maxpool", "2x2 windows: tile, compare and select", build_maxpool, {POOL_SIZES}},
+    {"maxpool", "2x2 windows: tile, compare and select", build_maxpool, {POOL_SIZES}, .strict_maxima = true},
     {"gelu", "the tanh form: dy times the derivative", build_gelu, {LENGTH}},
     {"swish", "dy times the derivative", build_swish, {LENGTH}},
     {"sigmoid", "dy times the derivative", build_sigmoid, {LENGTH}},
@@ -191,7 +219,24 @@ const bridge bridges[] = {
     {"squeeze_excite", "x gate(x), with a two-layer gate plugged in", build_squeeze_excite, {BATCH, WIDTH("n", 4), WIDTH("squeezed", 3)}},
     {"conv_conv", "conv, then conv", build_conv_conv, {CONV_SIZES(1), {"second_filters", 1, 1, 3, 1}, {"second_kernel", 1, 2, 5, 2}}},
     {"conv_flat", "conv on flattened images", build_conv_flat, {CONV_SIZES(2)}},
-    {"maxpool_flat", "maxpool on flattened images", build_maxpool_flat, {POOL_SIZES}},
+    {"maxpool_flat", "maxpool on flattened images", build_maxpool_flat, {POOL_SIZES}, .strict_maxima = true},
+    {"convolution", "strides, dilation, groups, uneven padding and transposition, on 1 to 3 axes", build_convolution,
+     {{"axes", 1, 1, 3, 1}, FLAG("transposed"), {"batch", 1, 1, 2, 1}, {"groups", 1, 1, 3, 2}, {"channels", 1, 1, 2, 1, 67},
+      {"filters", 1, 1, 2, 1, 67}, CONV_AXIS("0", 2), CONV_AXIS("1", 1), CONV_AXIS("2", 1)}, convolution_fits},
+    {"max_pool", "windows that overlap and overhang: select and scatter", build_max_pool, {WINDOW_SIZES}, pool_fits},
+    {"average_pool", "windows that overlap and overhang: dilate and sum", build_average_pool, {WINDOW_SIZES}, pool_fits},
+    {"batchnorm_image", "per channel, over batch, height and width", build_batchnorm_image, {BATCH, {"channels", 1, 1, 4, 2}, {"height", 1, 1, 6, 2, 257}, {"width", 1, 1, 6, 2, 257}}},
+    {"groupnorm", "the three-term formula over groups of channels", build_groupnorm, {BATCH, {"groups", 1, 1, 3, 2}, {"channels", 1, 1, 3, 2}, {"n", 1, 1, 12, 3, 4099}}},
+    {"rmsnorm", "the two-term formula, with a gain", build_rmsnorm, {BATCH, WIDTH("n", 8)}},
+    {"log_softmax", "dy - p sum(dy)", build_log_softmax, {BATCH, WIDTH("classes", 8)}},
+    {"attention", "scaled, optionally causal, with heads that share keys", build_attention,
+     {{"shared", 1, 1, 3, 2}, {"heads_each", 1, 1, 3, 2}, {"queries", 1, 1, 5, 2, 131}, {"keys", 1, 1, 5, 2, 131}, {"depth", 1, 1, 4, 2, 64}, {"value_depth", 1, 1, 4, 1, 64}, FLAG("causal")}},
+    {"rope", "the opposite rotation", build_rope, {BATCH, {"positions", 1, 1, 8, 3, 2053}, {"depth", 2, 2, 12, 3, 128}, FLAG("interleaved")}},
+    {"embedding", "scatter and add", build_embedding, {WIDTH("rows", 3), {"depth", 1, 1, 6, 2}, {"ids", 1, 1, 12, 4, 4099}}},
+    {"residual", "relu(x + f(x)): two cotangents meet at x", build_residual, {BATCH, WIDTH("n", 4), WIDTH("hidden", 3)}},
+    {"recurrent", "a cell with two results, chained by andThen", build_recurrent, {{"steps", 1, 1, 5, 3}, BATCH, {"n", 1, 1, 6, 3, 67}}},
+    {"program", "random programs of these layers, with fan-out and shared parameters", build_program,
+     {{"rows", 1, 1, 4, 2}, {"width", 2, 2, 6, 1}, STEP("0", PROGRAM_LAYERS), STEP("1", 1), STEP("2", 1), STEP("3", 1), STEP("4", 1), STEP("5", 1)}},
     {"mlp", "three dense layers, with weight and bias gradients at each", build_mlp, {MLP_SIZES}},
     {"mlp_forward", "the MLP's forward graph, returning both pre-activations too", build_mlp_forward, {MLP_SIZES}},
     {"mlp_loss", "the MLP's whole step, from the cross-entropy back", build_mlp_loss, {MLP_SIZES}},

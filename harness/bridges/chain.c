@@ -9,10 +9,16 @@ value chain_input(chain *c, const char *name, dtype element, dims shape) {
 
 void chain_start(chain *c, dims shape) { c->end = chain_input(c, "%x", F64, shape); }
 
-void chain_apply(chain *c, const layer *l, values w) {
+static void apply(chain *c, const layer *l, values w, const attributes *how) {
   stage *s = &c->stages[c->stage_count++];
-  *s = (stage){l, c->end, NO_VALUE, values_append(c->g, w, NO_VALUES), NO_VALUE};
-  c->end = s->y = l->forward(c->g, s);
+  *s = (stage){l, c->end, NO_VALUE, values_append(c->g, w, NO_VALUES), NO_VALUE, how};
+  c->end = s->y = c->g->error ? NO_VALUE : l->forward(c->g, s);
+}
+
+void chain_apply(chain *c, const layer *l, values w) { apply(c, l, w, NULL); }
+
+void chain_apply_as(chain *c, const layer *l, values w, attributes how) {
+  apply(c, l, w, arena_copy(c->g->memory, &how, sizeof how));
 }
 
 static value reshape_backward(graph *g, const stage *s, value dy, value *dw) {
@@ -72,7 +78,7 @@ void chain_define(const void *context, point at, arena *memory, const cell **out
   array x[MAX_STAGES], w[MAX_STAGES][MAX_OPERANDS];
   for (int i = 0; i < c->stage_count; i++) {
     const stage *s = &c->stages[i];
-    x[i] = (array){*shape_of(g, s->x), held[s->x]};
+    x[i] = (array){*shape_of(g, s->x), held[s->x], s->how};
     for (int k = 0; k < s->w.n; k++) w[i][k] = (array){*shape_of(g, s->w.at[k]), held[s->w.at[k]]};
     array y = zeros(g, s->y, memory);
     s->layer->definition->value(&x[i], w[i], &y);

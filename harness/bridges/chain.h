@@ -7,7 +7,7 @@
 #include "kernels/ops/build.h"
 #include "oracles/definitions.h"
 
-enum { MAX_OPERANDS = 2, MAX_STAGES = 12, MAX_INPUTS = 8, MAX_OUTPUTS = 3 };
+enum { MAX_OPERANDS = 3, MAX_STAGES = 40, MAX_INPUTS = 16, MAX_OUTPUTS = 3 };
 
 typedef struct layer layer;
 
@@ -17,6 +17,7 @@ typedef struct {
   value x, y;
   values w;    /* its other operands: parameters, or earlier values */
   value saved; /* anything else that the forward keeps for the backward */
+  const attributes *how;
 } stage;
 
 struct layer {
@@ -39,9 +40,11 @@ typedef struct {
 } chain;
 
 value chain_input(chain *c, const char *name, dtype element, dims shape);
+static inline const dims *chain_shape(const chain *c) { return shape_of(c->g, c->end); }
 /* Declares the input x, at which the chain starts. */
 void chain_start(chain *c, dims shape);
 void chain_apply(chain *c, const layer *l, values w);
+void chain_apply_as(chain *c, const layer *l, values w, attributes how);
 void chain_reshape(chain *c, dims shape);
 /* Returns the current value too, besides the last. */
 void chain_output(chain *c);

@@ -12,3 +12,23 @@ extern const layer relu_layer, gelu_layer, swish_layer, sigmoid_layer;
 extern const layer conv_layer, maxpool_layer;
 /* norm_layers.c */
 extern const layer affine_layer, normalize_layer;
+
+/* Each of these files holds a layer and the bridges that are made of it. */
+typedef void bridge_builder(chain *c, const int64_t *sizes);
+/* convolution.c */
+extern const layer convolution_layer;
+bridge_builder build_convolution;
+bool convolution_fits(const int64_t *sizes);
+/* pooling.c */
+extern const layer max_pool_layer, average_pool_layer;
+bridge_builder build_max_pool, build_average_pool;
+bool pool_fits(const int64_t *sizes);
+/* row_layers.c */
+extern const layer rms_layer, log_softmax_layer, sum_layer;
+bridge_builder build_rmsnorm, build_log_softmax;
+/* attention.c, rope.c, embedding.c, recurrent.c */
+extern const layer attention_layer, rope_layer;
+bridge_builder build_attention, build_rope, build_embedding, build_recurrent;
+/* program.c */
+enum { PROGRAM_STEPS = 6, PROGRAM_LAYERS = 18 };
+bridge_builder build_program;

@@ -1,9 +1,17 @@
 sources += files(
   'activation_layers.c',
+  'attention.c',
   'bridge.c',
   'catalog.c',
   'chain.c',
+  'convolution.c',
   'dense_layers.c',
+  'embedding.c',
   'image_layers.c',
   'norm_layers.c',
+  'pooling.c',
+  'program.c',
+  'recurrent.c',
+  'rope.c',
+  'row_layers.c',
 )

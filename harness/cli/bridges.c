@@ -20,23 +20,26 @@ typedef struct {
 typedef struct {
   const options *o;
   const bridge *bridge;
-  int64_t pinned[MAX_PARAMETERS]; /* 0 where the size is generated */
+  int64_t pinned[MAX_PARAMETERS]; /* -1 where the size is generated */
   int first, count;
   case_result **results;
 } batch;
 
 static bool pin_sizes(batch *b, GError **error) {
+  for (int i = 0; i < MAX_PARAMETERS; i++) b->pinned[i] = -1;
   for (char **option = b->o->pinned; option && *option; option++) {
     g_auto(GStrv) parts = g_strsplit(*option, "=", 2);
     int i = 0;
     while (b->bridge->sizes[i].name && g_strcmp0(b->bridge->sizes[i].name, parts[0]) != 0) i++;
     if (!b->bridge->sizes[i].name)
       return refuse(error, "%s has no size named in --param %s (see --list)", b->bridge->name, *option);
-    int64_t step = b->bridge->sizes[i].least;
-    if (!parts[1] || !g_ascii_string_to_signed(parts[1], 10, 1, LARGEST_SIZE, &b->pinned[i], NULL) ||
-        b->pinned[i] % step)
-      return refuse(error, "--param %s needs a%s number from %d to %d", *option, step == 2 ? "n even" : "",
-                    (int)step, LARGEST_SIZE);
+    const size_range *r = &b->bridge->sizes[i];
+    /* What starts at 0 is a choice or a padding, and ends where its range does. */
+    int most = r->least ? LARGEST_SIZE : r->most;
+    if (!parts[1] || !g_ascii_string_to_signed(parts[1], 10, r->least, most, &b->pinned[i], NULL) ||
+        b->pinned[i] % MAX(r->least, 1))
+      return refuse(error, "--param %s needs a%s number from %d to %d", *option,
+                    r->least == 2 ? "n even" : "", r->least, most);
   }
   return true;
 }
@@ -44,7 +47,7 @@ static bool pin_sizes(batch *b, GError **error) {
 static bridge_case case_numbered(const batch *b, int number) {
   bridge_case which = bridge_generate(b->bridge, b->o->shared.seed, number);
   for (int i = 0; i < MAX_PARAMETERS; i++)
-    if (b->pinned[i]) which.sizes[i] = b->pinned[i];
+    if (b->pinned[i] >= 0) which.sizes[i] = b->pinned[i];
   return which;
 }
 
