@@ -1,4 +1,5 @@
 sources += files(
+  'blackbox.c',
   'definitions.c',
   'freeze.c',
   'numeric.c',
@@ -8,4 +9,6 @@ sources += files(
   'rules_contraction.c',
   'rules_elementwise.c',
   'rules_movement.c',
+  'sequence_definitions.c',
+  'window_definitions.c',
 )

@@ -7,6 +7,7 @@ test_sources = files(
   'test_compose.c',
   'test_derivatives.c',
   'test_evaluator.c',
+  'test_library.c',
   'test_numeric.c',
   'test_readme.c',
   'test_stablehlo.c',
