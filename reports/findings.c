@@ -36,18 +36,19 @@ finding_kind case_finding(const case_result *c) {
   return c->finding || c->verdict == VERDICT_PASS ? c->finding : FINDING_FAILING;
 }
 
-char *finding_label(const finding *f) { return f->c ? case_label(f->c) : g_strdup(f->label); }
+char *finding_label(const run_finding *f) { return f->c ? case_label(f->c) : g_strdup(f->label); }
 
 static int by_kind(const void *left, const void *right) {
-  return (int)((const finding *)left)->kind - (int)((const finding *)right)->kind;
+  return (int)((const run_finding *)left)->kind - (int)((const run_finding *)right)->kind;
 }
 
 GArray *run_findings(const run_result *r) {
-  GArray *findings = g_array_new(FALSE, FALSE, sizeof(finding));
+  GArray *findings = g_array_new(FALSE, FALSE, sizeof(run_finding));
   g_array_append_vals(findings, r->caseless->data, r->caseless->len);
   for (guint i = 0; i < r->cases->len; i++) {
     const case_result *c = r->cases->pdata[i];
-    if (case_finding(c)) g_array_append_vals(findings, &(finding){case_finding(c), NULL, c->remark, c}, 1);
+    if (case_finding(c))
+      g_array_append_vals(findings, &(run_finding){case_finding(c), NULL, c->remark, c}, 1);
   }
   g_array_sort(findings, by_kind);
   return findings;
@@ -56,7 +57,7 @@ GArray *run_findings(const run_result *r) {
 guint findings_end(const GArray *findings, guint first) {
   guint end = first;
   while (end < findings->len &&
-         !by_kind(&g_array_index(findings, finding, end), &g_array_index(findings, finding, first)))
+         !by_kind(&g_array_index(findings, run_finding, end), &g_array_index(findings, run_finding, first)))
     end++;
   return end;
 }
@@ -65,7 +66,7 @@ verdict run_outcome(const run_result *r) {
   verdict outcome = r->suites->len ? VERDICT_PASS : VERDICT_ERROR;
   g_autoptr(GArray) findings = run_findings(r);
   for (guint i = 0; i < findings->len; i++) {
-    const finding *f = &g_array_index(findings, finding, i);
+    const run_finding *f = &g_array_index(findings, run_finding, i);
     if (finding_blocks(r, f->kind))
       outcome = verdict_worse(outcome, f->kind == FINDING_FAILING ? f->c->verdict : VERDICT_FAIL);
   }
@@ -84,7 +85,7 @@ static char *describe_counts(const run_result *r) {
 static char *describe_changes(const run_result *r, const GArray *findings) {
   g_autoptr(GString) text = g_string_new(NULL);
   for (guint i = 0; i < findings->len; i = findings_end(findings, i)) {
-    finding_kind kind = g_array_index(findings, finding, i).kind;
+    finding_kind kind = g_array_index(findings, run_finding, i).kind;
     g_autofree char *title = g_ascii_strdown(finding_title(kind), -1);
     if (kind != FINDING_FAILING)
       g_string_append_printf(text, "%s%u %s", text->len ? ", " : "", findings_end(findings, i) - i, title);
@@ -144,8 +145,8 @@ overview run_overview(const run_result *r) {
   static const char *const words[] = {"PASS", "FAIL", "ERROR", "INCONCLUSIVE"};
   g_autoptr(GArray) findings = run_findings(r);
   verdict outcome = run_outcome(r);
-  bool tolerant =
-      outcome == VERDICT_PASS && findings->len && g_array_index(findings, finding, 0).kind <= FINDING_KNOWN;
+  bool tolerant = outcome == VERDICT_PASS && findings->len &&
+                  g_array_index(findings, run_finding, 0).kind <= FINDING_KNOWN;
   return (overview){outcome,
                     tolerant,
                     tolerant ? "TOLERATED" : words[outcome],

@@ -11,9 +11,9 @@ const char *finding_title(finding_kind kind);
 bool finding_blocks(const run_result *r, finding_kind kind);
 finding_kind case_finding(const case_result *c);
 /* Free with g_free. */
-char *finding_label(const finding *f);
+char *finding_label(const run_finding *f);
 
-/* Of finding, by kind and then in the cases' order. */
+/* Of run_finding, by kind and then in the cases' order. */
 GArray *run_findings(const run_result *r);
 /* Where the findings of the same kind as the one at `first` end. */
 guint findings_end(const GArray *findings, guint first);

@@ -15,7 +15,7 @@ enum { GRADIENTS_IN_RECORDS = 10000 };
 static void add_text(cJSON *array, const char *text) { cJSON_AddItemToArray(array, json_text(text)); }
 static void add_number(cJSON *array, double x) { cJSON_AddItemToArray(array, cJSON_CreateNumber(x)); }
 
-/* [suite, label, verdict, finding, digits or null, summary, record or null] */
+/* [suite, label, verdict, run_finding, digits or null, summary, record or null] */
 static cJSON *case_row(const case_result *c, guint suite, int64_t spent[2]) {
   cJSON *row = cJSON_CreateArray();
   bool passed = c->verdict == VERDICT_PASS, notable = case_finding(c) && case_finding(c) != FINDING_ADDED;

@@ -180,7 +180,7 @@ static void fill_suite(cJSON *object, const suite_result *s) {
   add_number(object, "worst_error", s->worst_error);
 }
 
-static void fill_finding(cJSON *object, const finding *f) {
+static void fill_finding(cJSON *object, const run_finding *f) {
   add_text(object, "finding", finding_name(f->kind));
   add_text(object, "label", f->label);
   add_text(object, "remark", f->remark);
@@ -199,7 +199,7 @@ cJSON *json_header(const run_result *r) {
         *others = cJSON_AddArrayToObject(report, "other_findings");
   for (guint i = 0; i < r->suites->len; i++) fill_suite(append_object(suites), run_suite(r, i));
   for (guint i = 0; i < r->caseless->len; i++)
-    fill_finding(append_object(others), &g_array_index(r->caseless, finding, i));
+    fill_finding(append_object(others), &g_array_index(r->caseless, run_finding, i));
   return report;
 }
 

@@ -44,7 +44,7 @@ typedef struct {
   const suite_result *suite;
   mark mark;
   const char *type;
-  finding about; /* its kind may be FINDING_NONE */
+  run_finding about; /* its kind may be FINDING_NONE */
 } entry;
 
 static entry case_entry(const run_result *r, const suite_result *s, const case_result *c) {
@@ -69,7 +69,7 @@ static GArray *list_entries(const run_result *r) {
     g_array_append_val(entries, e);
   }
   for (guint i = 0; i < r->caseless->len; i++) {
-    const finding *f = &g_array_index(r->caseless, finding, i);
+    const run_finding *f = &g_array_index(r->caseless, run_finding, i);
     entry e = {&review, finding_blocks(r, f->kind) ? MARK_FAILURE : MARK_SKIPPED, finding_name(f->kind), *f};
     g_array_append_val(entries, e);
   }
@@ -86,7 +86,7 @@ static tally count_entries(const entry *first, guint count) {
 
 static char *entry_message(const entry *e) {
   GString *text = g_string_new(NULL);
-  const finding *f = &e->about;
+  const run_finding *f = &e->about;
   g_autofree char *summary = f->c ? case_summary(f->c) : NULL;
   const char *parts[] = {finding_title(f->kind), f->remark, summary};
   for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)

@@ -48,7 +48,7 @@ static void put_details(GString *out, const case_result *c, bool open) {
                          open ? " open" : "", fence, text->str, fence);
 }
 
-static void put_finding(GString *out, const finding *f) {
+static void put_finding(GString *out, const run_finding *f) {
   g_autofree char *label = finding_label(f);
   bool failed = f->c && f->c->verdict != VERDICT_PASS;
   g_autofree char *summary = failed ? case_summary(f->c) : NULL;
@@ -65,10 +65,10 @@ static void put_findings(GString *out, const run_result *r) {
   int detailed = 0;
   for (guint first = 0, end = 0; first < findings->len; first = end) {
     end = findings_end(findings, first);
-    finding_kind kind = g_array_index(findings, finding, first).kind;
+    finding_kind kind = g_array_index(findings, run_finding, first).kind;
     g_string_append_printf(out, "\n### %s (%u)\n\n", finding_title(kind), end - first);
     for (guint i = first; i < MIN(end, first + MOST_LISTED); i++) {
-      const finding *f = &g_array_index(findings, finding, i);
+      const run_finding *f = &g_array_index(findings, run_finding, i);
       put_finding(out, f);
       if (f->c && f->c->verdict != VERDICT_PASS && finding_blocks(r, kind) && detailed < MOST_DETAILED)
         put_details(out, f->c, detailed++ == 0);

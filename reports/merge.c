@@ -86,6 +86,7 @@ run_result *stored_reports_merge(stored_reports *s) {
 }
 
 void review_add_finding(run_result *r, finding_kind kind, const char *label, const char *remark) {
-  finding f = {kind, g_string_chunk_insert(r->texts, label), g_string_chunk_insert_const(r->texts, remark)};
+  run_finding f = {kind, g_string_chunk_insert(r->texts, label),
+                   g_string_chunk_insert_const(r->texts, remark)};
   g_array_append_val(r->caseless, f);
 }

@@ -64,7 +64,7 @@ run_result *run_new(const char *command, uint64_t seed, bool keeps_passes) {
                   keeps_passes,
                   g_array_new(FALSE, TRUE, sizeof(suite_result)),
                   g_ptr_array_new_with_free_func(free_case),
-                  .caseless = g_array_new(FALSE, FALSE, sizeof(finding)),
+                  .caseless = g_array_new(FALSE, FALSE, sizeof(run_finding)),
                   .texts = g_string_chunk_new(1024)};
   return g_memdup2(&r, sizeof r);
 }

@@ -117,7 +117,7 @@ typedef struct {
   finding_kind kind;
   const char *label, *remark; /* the label only if there is no case; the remark may be NULL */
   const case_result *c;
-} finding;
+} run_finding;
 
 typedef struct {
   const char *name, *command;
@@ -136,7 +136,7 @@ typedef struct {
 
   /* Only for stored runs, merged and reviewed: */
   GArray *stored, *baseline; /* of stored_run, or NULL */
-  GArray *caseless;          /* of finding: those that are not about one of `cases` */
+  GArray *caseless;          /* of run_finding: those that are not about one of `cases` */
   GStringChunk *texts;       /* of those findings */
   bool strict;
 } run_result;

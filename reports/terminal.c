@@ -53,7 +53,7 @@ static void put_padded(const screen *s, const char *text, int width) {
   put(s, NULL, "%s%*s", text, MAX(MIN(width, WIDEST_NAME) - width_of(text), 0), "");
 }
 
-static void put_finding(const screen *s, const finding *f, bool detailed) {
+static void put_finding(const screen *s, const run_finding *f, bool detailed) {
   g_autofree char *label = finding_label(f);
   if (f->c) put_verdict(s, f->c->verdict);
   if (!f->c || f->c->verdict == VERDICT_PASS) {
@@ -73,7 +73,8 @@ static void put_finding(const screen *s, const finding *f, bool detailed) {
 }
 
 /* Generated cases fail by the hundred for one cause, so each suite shows only its first few. */
-static void put_findings(const screen *s, const run_result *r, const finding *first, const finding *end) {
+static void put_findings(const screen *s, const run_result *r, const run_finding *first,
+                         const run_finding *end) {
   bool failures = first->c && first->c->verdict != VERDICT_PASS, left_gap = false;
   if (first->kind != FINDING_FAILING) {
     end_line(s);
@@ -81,7 +82,7 @@ static void put_findings(const screen *s, const run_result *r, const finding *fi
     left_gap = true;
   }
   int left_out = 0, place = 0;
-  for (const finding *f = first; f < end; f++, place++) {
+  for (const run_finding *f = first; f < end; f++, place++) {
     if (failures && f > first && strcmp(f->c->suite, f[-1].c->suite) != 0) place = 0;
     if (failures ? s->by_suite && place >= (r->stored ? NAMED_PER_SUITE : DETAILED_PER_SUITE)
                  : place >= MOST_NAMED) {
@@ -153,7 +154,7 @@ char *report_terminal(const run_result *r, bool by_suite, bool colour) {
   const screen s = {g_string_new(NULL), by_suite, colour};
   g_auto(overview) o = run_overview(r);
   g_autoptr(GArray) findings = run_findings(r);
-  const finding *all = (const finding *)(const void *)findings->data;
+  const run_finding *all = (const run_finding *)(const void *)findings->data;
   put_headline(&s, &o);
   for (guint i = 0; i < findings->len; i = findings_end(findings, i))
     put_findings(&s, r, all + i, all + findings_end(findings, i));
