@@ -29,6 +29,31 @@ lint: all
 	@scripts/setup.sh lint
 	scripts/lint.sh $(BUILD)
 
+.PHONY: check-html check-python check-wheel check-install check-dist check-subproject check-deb deb
+
+check-html: all
+	@scripts/setup.sh browser
+	VJPCHECK=$(VJPCHECK) SCREENSHOTS=$(REPORTS) NODE_PATH=build-tools/browser/node_modules node --test tests/page
+
+check-python check-wheel: export PYTHON ?= $(CURDIR)/build-tools/peers/bin/python
+check-python check-wheel: export VJPCHECK := $(abspath $(VJPCHECK))
+check-python check-wheel: export VJPCHECK_LIBRARY := $(abspath $(BUILD)/libvjpcheck.so)
+check-python check-wheel: all
+	@test "$$PYTHON" != "$(CURDIR)/build-tools/peers/bin/python" || scripts/setup.sh peers
+	@meson compile -C $(BUILD) vjpcheck:shared_library
+	$(if $(findstring wheel,$@),scripts/install/check.sh wheel $(BUILD),PYTHONPATH=scripts "$$PYTHON" -m pytest -q tests/python)
+
+check-install check-dist check-subproject: all
+	@scripts/setup.sh packaging
+	scripts/install/check.sh $(@:check-%=%) $(BUILD) $(MESON_OPTIONS)
+
+deb:
+	@scripts/setup.sh build && scripts/setup.sh packaging
+	scripts/install/deb.sh build-deb $(MESON_OPTIONS)
+
+check-deb: deb
+	scripts/install/check.sh deb build-deb
+
 # These two need the reference graphs and peers, in $(SHARED).
 SHARED ?= ../shared
 
@@ -41,4 +66,4 @@ acceptance: all
 	build-tools/peers/bin/python scripts/acceptance.py $(VJPCHECK) $(SHARED) $(ACCEPTANCE)
 
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize build-deb

@@ -46,6 +46,7 @@ libvjpcheck = shared_library('vjpcheck', link_whole: internals, dependencies: de
   link_args: '-Wl,--version-script=' + exports, link_depends: exports, install: true)
 install_headers('harness/vjpcheck.h')
 import('pkgconfig').generate(name: 'vjpcheck', description: 'Gradient checking', libraries: '-L${libdir} -lvjpcheck')
+subdir('scripts/install')
 
 criterion = dependency('criterion', required: get_option('tests'), include_type: 'system')
 if criterion.found()

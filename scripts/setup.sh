@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs whatever is missing for one job, and says so: setup.sh build|lint|peers
+# Installs whatever is missing for one job, and says so: setup.sh build|lint|browser|packaging|peers
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -45,11 +45,19 @@ lint)
   install_debian git clang-format clang-tidy libomp-dev shellcheck
   install_conda lint python=3.12 ruff mypy numpy
   ;;
+browser)
+  install_debian chromium fonts-dejavu-core
+  command -v npm >/dev/null || install_debian nodejs npm
+  [ -d build-tools/browser/node_modules/playwright-core ] || npm install --prefix build-tools/browser playwright-core@1
+  ;;
+packaging)
+  install_debian git dpkg-dev man-db
+  ;;
 peers)
   install_conda peers python=3.12 jax 'jaxlib=*=cpu*' pytorch-cpu onnx pytest
   ;;
 *)
-  echo "usage: $0 build|lint|peers" >&2
+  echo "usage: $0 build|lint|browser|packaging|peers" >&2
   exit 2
   ;;
 esac

@@ -10,6 +10,7 @@ test_sources = files(
   'test_library.c',
   'test_numeric.c',
   'test_readme.c',
+  'test_reports.c',
   'test_stablehlo.c',
   'test_steps.c',
 )
