@@ -111,16 +111,18 @@ bool print_text(const char *text, GError **error) {
 
 bool write_text(const char *path, const char *text, GError **error) {
   if (!strcmp(path, "-")) return print_text(text, error);
-  /* Replacing a device or a pipe would destroy it, so those are written in place. */
-  if (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
-    FILE *file = fopen(path, "w");
+  /* Replacing a device or a pipe would destroy it, so those are written in place. So is /dev/stdout, which
+   * may lead to someone's log. */
+  bool is_stream = g_str_has_prefix(path, "/dev/") && g_file_test(path, G_FILE_TEST_IS_SYMLINK);
+  if (is_stream || (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))) {
+    FILE *file = fopen(path, "a");
     bool written = file && fputs(text, file) >= 0;
     return (file && fclose(file) == 0 && written) ||
            refuse(error, "%s cannot be written: %s", path, g_strerror(errno));
   }
   g_autofree char *folder = g_path_get_dirname(path);
   g_mkdir_with_parents(folder, 0777);
-  /* So would replacing a link, such as /dev/stdout when that is a file: what it points to is replaced. */
+  /* A link stays a link. */
   g_autofree char *target = realpath(path, NULL);
   if (!g_file_set_contents_full(target ? target : path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666,
                                 error))
