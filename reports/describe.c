@@ -80,9 +80,10 @@ char *case_summary(const case_result *c) {
 
 char *case_parameters(const case_result *c) {
   GString *text = g_string_new(NULL);
-  for (int i = 0; i < c->param_count; i++)
-    g_string_append_printf(text, "%s%s=%" G_GINT64_FORMAT, i ? " " : "", c->params[i].name,
-                           c->params[i].value);
+  for (const parameter *p = c->params; p && p < c->params + c->param_count; p++) {
+    g_string_append_printf(text, "%s%s=%s", text->len ? " " : "", p->name, p->json ? p->json : "");
+    if (!p->json) g_string_append_printf(text, "%" G_GINT64_FORMAT, p->value);
+  }
   return g_string_free(text, FALSE);
 }
 

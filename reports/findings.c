@@ -98,10 +98,12 @@ static char *describe_checked(const run_result *r) {
   for (guint i = 0; i < r->suites->len; i++)
     gradients += run_suite(r, i)->gradients, elements += run_suite(r, i)->elements;
   GString *text = g_string_new(NULL);
-  append_count(text, elements, "element");
-  append_count(g_string_append(text, " of "), gradients, "gradient");
-  append_count(g_string_append(text, ", in "), run_count(r, VERDICT_PASS) + run_count(r, VERDICT_FAIL),
-               "case");
+  if (gradients) {
+    append_count(text, elements, "element");
+    append_count(g_string_append(text, " of "), gradients, "gradient");
+    g_string_append(text, ", in ");
+  }
+  append_count(text, run_count(r, VERDICT_PASS) + run_count(r, VERDICT_FAIL), "case");
   return g_string_free(text, FALSE);
 }
 

@@ -107,6 +107,13 @@ static void fill_fault(cJSON *object, const fault *f) {
   fill_line(forward, &f->forward_line);
 }
 
+static void add_parameter(cJSON *object, const parameter *p) {
+  g_autofree char *name = g_utf8_make_valid(p->name, -1);
+  g_autofree char *text =
+      p->json ? g_utf8_make_valid(p->json, -1) : g_strdup_printf("%" G_GINT64_FORMAT, p->value);
+  cJSON_AddRawToObject(object, name, text);
+}
+
 cJSON *json_case(const case_result *c) {
   cJSON *object = cJSON_CreateObject();
   g_autofree char *summary = case_summary(c);
@@ -118,7 +125,7 @@ cJSON *json_case(const case_result *c) {
   add_text(object, "remark", c->remark);
   cJSON *params = cJSON_AddObjectToObject(object, "params"),
         *gradients = cJSON_AddArrayToObject(object, "gradients");
-  for (int i = 0; i < c->param_count; i++) add_number(params, c->params[i].name, (double)c->params[i].value);
+  for (int i = 0; i < c->param_count; i++) add_parameter(params, &c->params[i]);
   for (int i = 0; i < c->gradient_count; i++) fill_gradient(append_object(gradients), &c->gradients[i]);
   if (c->fault_count > 0) fill_fault(cJSON_AddObjectToObject(object, "fault"), &c->faults[0]);
   cJSON *others = c->fault_count > 1 ? cJSON_AddArrayToObject(object, "other_faults") : NULL;

@@ -201,9 +201,13 @@ static fault read_fault(reader *r, const cJSON *object) {
 }
 
 static parameter read_parameter(reader *r, const cJSON *item) {
-  if (!cJSON_IsNumber(item)) complain_of(r, item->string, "a number");
-  return (parameter){kept(r, item->string),
-                     whole_number(r, item->string, item->valuedouble, -0x1p62, 0x1p62)};
+  double x = item->valuedouble;
+  if (cJSON_IsNumber(item) && x == floor(x) && fabs(x) < 0x1p63)
+    return (parameter){kept(r, item->string), (int64_t)x};
+  char *json = cJSON_PrintUnformatted(item);
+  parameter p = {kept(r, item->string), 0, kept(r, json)};
+  cJSON_free(json);
+  return p;
 }
 
 static void read_lists(reader *r, const cJSON *object, case_result *c) {

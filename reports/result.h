@@ -49,6 +49,7 @@ typedef struct {
 typedef struct {
   const char *name;
   int64_t value;
+  const char *json; /* a value that is not an integer, as JSON text; or NULL */
 } parameter;
 
 /* Why something deserves a reviewer's attention, the most pressing first. */

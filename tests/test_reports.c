@@ -173,3 +173,20 @@ Test(review, refuses_bad_reports_by_name) {
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
     expect(VJPCHECK("report", scratch_file("bad", cases[i][0])), 2, cases[i][1]);
 }
+
+Test(review, keeps_parameters_of_any_type) {
+  const char *path =
+      scratch_file("run", REPORT("fail", "{\"name\":\"a\",\"verdict\":\"fail\",\"params\":{\"n\":-7,\"ceil\":"
+                                         "true,\"pad\":\"same\",\"p\":0.5}}"));
+  expect(VJPCHECK("report", path), 1, "n=-7 ceil=true pad=\"same\" p=0.5");
+  expect(VJPCHECK("report", path, "--json", "-"), 1, "{\"n\":-7,\"ceil\":true,\"pad\":\"same\",\"p\":0.5}");
+}
+
+Test(review, keeps_the_same_name_under_two_seeds) {
+  const char *one = scratch_file("one", NULL), *two = scratch_file("two", NULL);
+  expect(VJPCHECK("check", WRONG, "--seed", "1", "--json", one), 1, "FAIL");
+  expect(VJPCHECK("check", WRONG, "--seed", "2", "--json", two), 1, "FAIL");
+  g_auto(outcome) merged = VJPCHECK("report", one, two, "--json", "-");
+  expect(VJPCHECK("report", scratch_file("merged", merged.out)), 1, WRONG " (seed 2)");
+  expect(VJPCHECK("report", one, two, "--baseline", one), 0, "2 still failing");
+}

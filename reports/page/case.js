@@ -111,7 +111,7 @@ function caseView(record, summary) {
   const faults = [record.fault ?? [], record.other_faults ?? []].flat();
   const causes = gradients.filter((g) => g.verdict === "fail" && !g.caused_by).sort((a, b) => a.depth - b.depth);
   const diagnosed = causes.slice(0, MOST_DIAGNOSED);
-  const parameters = Object.entries(record.params).map(([name, value]) => html("code.chip", {}, `${name}=${value}`));
+  const parameters = Object.entries(record.params).map(([name, value]) => html("code.chip", {}, `${name}=${JSON.stringify(value)}`));
   return fill(view, {}, [
     causes.length === 0 && html("pre.message", {}, record.message),
     parameters.length > 0 && html("p", {}, parameters),

@@ -2,7 +2,7 @@
 # Prints the man page, made from the program's own --help: manpage.sh PROGRAM
 set -eu
 program=$1
-export LC_ALL=C
+export LC_ALL=C.UTF-8
 
 as_roff() { sed -e 's/\\/\\e/g' -e 's/-/\\-/g' -e "s/^[.']/\\\\\&&/"; }
 
