@@ -4,8 +4,8 @@
 #define PROMPT "$ build/vjpcheck "
 
 static outcome run_example(const char *arguments) {
-  g_autofree char *program = g_shell_quote(VJPCHECK_PROGRAM),
-                  *line = g_strconcat(program, " ", arguments, NULL);
+  g_autofree char *quoted = g_shell_quote(VJPCHECK_PROGRAM),
+                  *line = g_strconcat(quoted, " ", arguments, NULL);
   g_auto(GStrv) words = NULL;
   cr_assert(g_shell_parse_argv(line, NULL, &words, NULL), "%s", line);
   return run_command((const char *const *)words);
