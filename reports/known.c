@@ -63,7 +63,7 @@ bool review_known_failures(run_result *r, const char *path, const char *text, si
   }
   entry *all = (entry *)(void *)entries->data;
   for (guint i = 0; all && i < r->cases->len; i++) excuse(r->cases->pdata[i], all, entries->len);
-  for (guint i = 0; i < entries->len; i++) {
+  for (guint i = 0; all && i < entries->len; i++) {
     if (all[i].met_a_failure) continue;
     g_autofree char *remark = g_strdup_printf(
         "%s %s (%s)", all[i].met_a_case ? "remove it from" : "listed in", path, all[i].reason);

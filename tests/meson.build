@@ -23,3 +23,7 @@ unit = executable('unit', test_sources,
   dependencies: [core, criterion])
 
 test('unit', unit, depends: vjpcheck, timeout: 600)
+
+# The install checks build this elsewhere. It is listed here so that clang-tidy knows how.
+executable('consumer', 'consumer/consumer.c', include_directories: '../harness', link_with: libvjpcheck,
+  build_by_default: false)
