@@ -10,6 +10,9 @@
  */
 static const double JACOBIAN_WORK = 2e7, GENERATED_JACOBIAN_WORK = 1e6, PROBES_WORK = 2e7;
 
+/* At a point that cannot be judged, a difference below this is no reason to doubt the points that can. */
+static const double NEGLIGIBLE = 1e-9;
+
 struct judge {
   arena *memory;
   const problem *p;
@@ -94,19 +97,21 @@ static bool line_up(judge *j, point at) {
   const cell **first = j->data + j->first_output + p->outputs.n + p->outputs.n, **data = first;
   for (int i = 0; i < p->claim_count; data += 2 + p->claims[i++].candidates.n) {
     j->ruling.readings[i] = (reading){.reference = data[0], .candidates = data + 2};
-    if (!all_finite(data[0], count_of(p->g, p->claims[i].input))) return false;
+    if (!cells_are_finite(data[0], count_of(p->g, p->claims[i].input))) return false;
   }
   j->ruling.anchor = choose_multiples(p, at, j->ruling.readings);
   data = first;
   for (int i = 0; i < p->claim_count; data += 2 + p->claims[i++].candidates.n) {
     const reading *r = &j->ruling.readings[i];
+    const comparison *anchor =
+        j->ruling.anchor < 0 || j->ruling.anchor == i ? NULL : &j->ruling.comparisons[j->ruling.anchor];
     j->ruling.comparisons[i] = (comparison){p->claims[i].candidates.at[r->chosen],
                                             p->claims[i].reference,
                                             r->candidates[r->chosen],
                                             r->reference,
                                             r->multiple,
                                             data[1] == data[0] ? NULL : data[1],
-                                            .error = 0};
+                                            anchor};
   }
   return true;
 }
@@ -152,7 +157,7 @@ static bool definition_objects(judge *j) {
 }
 
 /* Whether the forward's own arithmetic leaves the range in which f64 can square a number. */
-static bool overflows(judge *j, point at, GError **error) {
+static bool overflows(judge *j, point at, bool or_underflows, GError **error) {
   const problem *p = j->p;
   graph *g = p->g;
   value any = op_splat(g, (tensor_type){.element = I1}, 0);
@@ -162,8 +167,8 @@ static bool overflows(judge *j, point at, GError **error) {
                  n->op == OP_POWER || n->op == OP_MULTIPLY;
     if (!p->forward[v] || !grows || !is_float(g, v)) continue;
     value size = op_unary(g, OP_ABS, v);
-    value wild =
-        op_binary(g, OP_OR, op_compare_to(g, GT, size, 0x1p500), op_compare_to(g, LT, size, 0x1p-500));
+    value wild = op_binary(g, OP_OR, op_compare_to(g, GT, size, 0x1p500),
+                           op_compare_to(g, LT, size, or_underflows ? 0x1p-500 : 0));
     for (int k = 0; k < n->in.n; k++)
       wild = op_binary(
           g, OP_AND, wild,
@@ -188,23 +193,30 @@ static slope_verdict confirm_reference(judge *j, bool thorough, const char **why
 }
 
 static const ruling *settle(judge *j, point at, bool thorough, GError **error) {
-  bool differs = false, unmeasurable = false, not_finite = false;
+  bool differs = false, plainly = false, unmeasurable = false, not_finite = false;
   for (const comparison *x = j->ruling.comparisons; x < j->ruling.comparisons + j->p->claim_count; x++) {
     differs |= x->worst.count > 0, unmeasurable |= x->unmeasurable;
+    plainly |= x->worst.count > 0 && !(x->error <= NEGLIGIBLE);
     not_finite |= x->worst.count > 0 && !isfinite(x->worst.emitted);
   }
-  if ((differs || j->settings.generated) && !confirm_smooth(j->confirmer))
-    return rule(j, POINT_UNUSABLE, "a decision that matters is tied");
-  if (not_finite && overflows(j, at, error))
+  bool tied = (differs || j->settings.generated) && !confirm_smooth(j->confirmer);
+  if (!tied && differs && !is_costly(j->p) && judge_decisions(j)->tape.n > 0)
+    tied = hangs_on_ties(&j->comparer, at, j->ruling.comparisons, j->p->claim_count, error);
+  if (tied || *error)
+    return rule(j, differs ? POINT_TIED : POINT_UNUSABLE, "a decision that matters is tied");
+  /* A small value only matters to what divides by it. */
+  if ((not_finite || (differs && !is_costly(j->p))) && overflows(j, at, not_finite, error))
     return rule(j, POINT_UNUSABLE, "the forward's own arithmetic overflows");
   if (j->settings.define && definition_objects(j)) return &j->ruling;
 
   const char *why = NULL;
-  slope_verdict answer = confirm_reference(j, thorough, &why);
+  /* Where each evaluation counts, the probe along the difference is the one that the verdict needs. */
+  slope_verdict answer = differs && is_costly(j->p) ? SLOPE_CONFIRMED : confirm_reference(j, thorough, &why);
   if (answer == SLOPE_CONFIRMED && differs) answer = confirm_difference(j->confirmer, &why);
   if (answer == SLOPE_REFUTED) return rule(j, POINT_DISPUTED, why);
-  if (answer == SLOPE_UNRESOLVED) return rule(j, differs ? POINT_DOUBTFUL : POINT_UNUSABLE, why);
-  if (unmeasurable) return rule(j, POINT_DOUBTFUL, "rounding alone can make a gradient NaN");
+  if (answer == SLOPE_UNRESOLVED) return rule(j, plainly ? POINT_DOUBTFUL : POINT_UNUSABLE, why);
+  if (unmeasurable)
+    return rule(j, plainly ? POINT_DOUBTFUL : POINT_UNUSABLE, "rounding alone can make a gradient NaN");
   return rule(j, differs ? POINT_DIFFERS : POINT_AGREES, NULL);
 }
 
@@ -214,7 +226,7 @@ const ruling *judge_point(judge *j, point at, uint64_t seed, bool thorough, GErr
   if (!evaluate(j, at, error)) return rule(j, POINT_ERROR, NULL);
   const cell **outputs = j->data + j->first_output;
   for (int i = 0; i < p->outputs.n; i++)
-    if (!all_finite(outputs[i], count_of(p->g, p->outputs.at[i])))
+    if (!cells_are_finite(outputs[i], count_of(p->g, p->outputs.at[i])))
       return rule(j, POINT_OUTSIDE, "the forward's results are not finite");
   if (!line_up(j, at)) return rule(j, POINT_OUTSIDE, "the true gradient is not finite");
   if (!compare_all(&j->comparer, at, j->ruling.comparisons, p->claim_count + line_up_definition(j, at),

@@ -8,7 +8,7 @@
 /* Below ROOMY_CELLS of scratch nothing is dropped by choice. Past it, one more elementwise pass costs about
  * what faulting in fresh pages does, so values that are that cheap to get back are dropped before the block
  * grows. */
-enum { ROOMY_CELLS = 1 << 25, FAR_TASKS = 40, MOST_REPEATS = 8, NEVER = G_MAXINT };
+enum { ROOMY_CELLS = 1 << 20, FAR_TASKS = 8, MOST_REPEATS = 8, NEVER = G_MAXINT };
 
 typedef struct {
   int64_t offset, cells;
@@ -110,13 +110,32 @@ static bool allocate(placer *p, value v, int64_t *offset) {
   return p->buffers[v].live = true;
 }
 
+/* A scatter takes over the buffer of an operand that it is the last to read, so that a loop which fills a
+ * tensor a row at a time does not copy it each time. */
+static bool take_over(placer *p, const task *t, int64_t *offset) {
+  value result = t->results.at[0], old = t->reads.n ? t->reads.at[0] : NO_VALUE;
+  if (node_at(p->s->g, result)->op != OP_SCATTER || p->buffers[old].kept_until > p->now ||
+      p->buffers[old].pins > 1)
+    return false;
+  for (guint i = 0; i < p->blocks->len; i++) {
+    block *b = &g_array_index(p->blocks, block, i);
+    if (b->holds != old) continue;
+    b->holds = result, *offset = b->offset;
+    p->buffers[old].live = false;
+    return p->buffers[result].live = true;
+  }
+  return false;
+}
+
 static bool place(placer *p, const task *t, bool again) {
   if ((int)p->steps->len > MOST_REPEATS * p->s->count) return false;
   for (int k = 0; k < t->reads.n; k++) p->buffers[t->reads.at[k]].pins++;
   for (int k = 0; k < t->reads.n; k++)
     if (!there_at(p, t->reads.at[k], 0) && !place(p, p->buffers[t->reads.at[k]].maker, true)) return false;
   placed_task step = {t, 0, again};
-  if (!p->s->lasts[t->results.at[0]] && !allocate(p, t->results.at[0], &step.offset)) return false;
+  if (!p->s->lasts[t->results.at[0]] && (again || !take_over(p, t, &step.offset)) &&
+      !allocate(p, t->results.at[0], &step.offset))
+    return false;
   for (int k = 0; k < t->reads.n; k++) p->buffers[t->reads.at[k]].pins--;
   g_array_append_val(p->steps, step);
   return true;
@@ -179,10 +198,8 @@ bool place_buffers(const schedule *s, int64_t most_bytes, arena *memory, placeme
                   "the graph needs about %s of memory beyond its inputs, and %s is left (see --memory)",
                   needed, left);
   }
-  for (value v = 0; v < s->g->size; v++) lasting[v] += scratch;
+
   placed_task *placed = arena_copy(memory, steps->data, sizeof(placed_task) * steps->len);
-  for (guint i = 0; i < steps->len; i++)
-    if (s->lasts[placed[i].what->results.at[0]]) placed[i].offset = lasting[placed[i].what->results.at[0]];
   *result = (placement){placed, (int)steps->len, scratch, lasting_cells, lasting};
   return true;
 }
