@@ -82,9 +82,12 @@ static void describe_fault(GString *out, const case_result *c, const fault *f, c
 }
 
 void case_details(GString *out, const case_result *c, const char *indent) {
-  for (int i = 0; i < c->param_count; i++)
-    g_string_append_printf(out, "%s%s=%" G_GINT64_FORMAT "%s", i ? " " : indent, c->params[i].name,
-                           c->params[i].value, i + 1 == c->param_count ? "\n" : "");
+  for (int i = 0; i < c->param_count; i++) {
+    const parameter *p = &c->params[i];
+    g_autofree char *number = g_strdup_printf("%" G_GINT64_FORMAT, p->value);
+    g_string_append_printf(out, "%s%s=%s%s", i ? " " : indent, p->name, p->json ? p->json : number,
+                           i + 1 == c->param_count ? "\n" : "");
+  }
   int shown = 0;
   for (const gradient_result *g = c->gradients; g < c->gradients + c->gradient_count; g++)
     if (g->verdict == VERDICT_FAIL && !g->caused_by && shown++ < MOST_DETAILED)

@@ -84,7 +84,11 @@ static cJSON *case_object(const case_result *c) {
   add_text(object, "message", summary);
   cJSON *params = cJSON_AddObjectToObject(object, "params"),
         *gradients = cJSON_AddArrayToObject(object, "gradients");
-  for (int i = 0; i < c->param_count; i++) add_number(params, c->params[i].name, (double)c->params[i].value);
+  for (int i = 0; i < c->param_count; i++)
+    if (c->params[i].json)
+      cJSON_AddRawToObject(params, c->params[i].name, c->params[i].json);
+    else
+      add_number(params, c->params[i].name, (double)c->params[i].value);
   for (int i = 0; i < c->gradient_count; i++) fill_gradient(append_object(gradients), &c->gradients[i]);
   if (c->fault_count > 0) fill_fault(cJSON_AddObjectToObject(object, "fault"), &c->faults[0]);
   cJSON *others = c->fault_count > 1 ? cJSON_AddArrayToObject(object, "other_faults") : NULL;

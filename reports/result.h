@@ -47,6 +47,7 @@ typedef struct {
 typedef struct {
   const char *name;
   int64_t value;
+  const char *json; /* if set, the value is this JSON text instead */
 } parameter;
 
 /* Everything that a case points to lives in its `memory`, or is static. */
