@@ -63,7 +63,7 @@ int32_t vjpcheck_check_stablehlo(const char *forward, const char *backward, cons
   const vjpcheck_options *o = options ? options : &DEFAULTS;
   g_autoptr(GError) error = NULL;
   g_auto(pair) p = {0};
-  check_options how = {.seed = o->seed};
+  check_options how = {.seed = o->seed, .edges = o->edges};
   case_result *c = forward && pair_parse(&p, forward, backward, &error)
                        ? check_programs("graphs", p.forward, p.backward, &how, false)
                        : refusal("graphs", error ? error->message : "there is no forward");

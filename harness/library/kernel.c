@@ -64,16 +64,16 @@ static inquiry inquiry_new(runner *r, uint64_t seed, case_result *result) {
 }
 
 /* Halves a refuted block for as long as one half is refuted too. */
-static void narrow(inquiry *q, probe *p, finding *f) {
+static void narrow(inquiry *q, probe *p, measurement *f) {
   for (int side = 0; side < 2 && !is_single(p) && !p->ties; side++) {
     int64_t middle = (p->first + p->end) / 2;
     probe half = {p->input, side ? middle : p->first, side ? p->end : middle};
-    finding found = probe_kernel(q->r, q->base, &half, &q->window[p->input]);
+    measurement found = probe_kernel(q->r, q->base, &half, &q->window[p->input]);
     if (found.verdict == SLOPE_REFUTED) *p = half, *f = found, side = -1;
   }
 }
 
-static void convict(inquiry *q, probe p, finding f) {
+static void convict(inquiry *q, probe p, measurement f) {
   narrow(q, &p, &f);
   gradient_result *g = q->entry[p.input];
   g->verdict = q->result->verdict = VERDICT_FAIL, g->zero = false;
@@ -89,7 +89,7 @@ static void convict(inquiry *q, probe p, finding f) {
 static bool ask(inquiry *q, const probe *p) {
   gradient_result *g = q->entry[p->input];
   if (g->verdict == VERDICT_FAIL || q->r->offence) return false;
-  finding f = probe_kernel(q->r, q->base, p, &q->window[p->input]);
+  measurement f = probe_kernel(q->r, q->base, p, &q->window[p->input]);
   if (f.verdict == SLOPE_REFUTED) convict(q, *p, f);
   if (f.verdict != SLOPE_CONFIRMED) return false;
   if (fabs(f.claimed) > f.tolerance)

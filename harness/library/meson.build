@@ -1,6 +1,7 @@
 sources += files(
   'api.c',
   'baseline.c',
+  'builder.c',
   'kernel.c',
   'kernel_points.c',
   'pair.c',

@@ -44,7 +44,7 @@ static double step_unit(const buffer *x) {
   return sum > 0 && count > 1 ? sum / (double)count : fmax(sum, 1);
 }
 
-finding probe_kernel(runner *r, const baseline *base, const probe *p, int *window) {
+measurement probe_kernel(runner *r, const baseline *base, const probe *p, int *window) {
   const vjpcheck_tensor *declared = &r->kernel->inputs[p->input];
   buffer *x = &r->inputs[p->input];
   const double *claimed = base->gradients[p->input] + p->first;
@@ -80,5 +80,5 @@ finding probe_kernel(runner *r, const baseline *base, const probe *p, int *windo
     e.verdict = SLOPE_REFUTED, e.value = (residual(&w, half_digits) - residual(&w, -half_digits)) / 2 / half_digits;
   for (int64_t k = 0; k < count; k++) buffer_set(x, p->first + k, (cell){.f = start[k]});
   double per = p->ties ? along[0] : length;
-  return (finding){e.verdict, slope / per, (finite_or_zero(slope) + e.value) / per, e.radius / per};
+  return (measurement){e.verdict, slope / per, (finite_or_zero(slope) + e.value) / per, e.radius / per};
 }

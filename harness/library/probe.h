@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
   slope_verdict verdict;
   double claimed, measured, tolerance; /* for one element, its gradient */
-} finding;
+} measurement;
 
 /* The runner is at the baseline's point, and is left there. `window` is as for blackbox_confirm. */
-finding probe_kernel(runner *r, const baseline *base, const probe *p, int *window);
+measurement probe_kernel(runner *r, const baseline *base, const probe *p, int *window);

@@ -1,0 +1,21 @@
+/* Fuzzing some ops: drawing cases in turns, shrinking the failures, and grouping them by cause. */
+#pragma once
+
+#include "harness/fuzz/trial.h"
+
+typedef struct {
+  uint64_t seed;
+  oracle_choice oracle;
+  bool edges;
+  int64_t first, end;    /* of each op's case numbers */
+  int64_t shard, shards; /* this run takes the numbers that leave `shard` over */
+  double seconds;        /* or 0 for no limit */
+  int64_t listed_passes; /* passing cases from this number on are only counted */
+  int64_t most_failures; /* after which an op is left alone */
+  const char *corpus;    /* or NULL */
+  const char *command;   /* that reruns a case, once its op and number are added */
+} campaign;
+
+/* Adds the cases to `r`, and says in `summary` what was covered and found. False if a case could not be saved;
+ * the run goes on all the same. */
+bool campaign_run(const campaign *c, const GPtrArray *ops, run_result *r, GString *summary, GError **error);

@@ -1,0 +1,119 @@
+#include "harness/fuzz/child.h"
+
+#include <glib-unix.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+enum { CHUNK = 1 << 16, LONGEST_LINE = 1 << 28, KEPT_COMPLAINTS = 600, TICK_MILLISECONDS = 20, GRACE_TICKS = 100 };
+
+volatile sig_atomic_t interrupted;
+
+struct child {
+  GPid pid;
+  int in, out, err; /* -1 once closed */
+  GString *said, *complaints;
+};
+
+static void detach(void *unused) {
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+}
+
+child *child_start(char **words, GError **error) {
+  child c = {0};
+  (void)signal(SIGPIPE, SIG_IGN);
+  /* Orphans of the group come to us, so that we can wait until they are gone. */
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  if (!g_spawn_async_with_pipes(NULL, words, NULL, G_SPAWN_DO_NOT_REAP_CHILD, detach, NULL, &c.pid, &c.in,
+                                &c.out, &c.err, error))
+    return NULL;
+  g_unix_set_fd_nonblocking(c.in, TRUE, NULL);
+  c.said = g_string_new(NULL), c.complaints = g_string_new(NULL);
+  return g_memdup2(&c, sizeof c);
+}
+
+static void shut(int *fd) {
+  if (*fd >= 0) close(*fd);
+  *fd = -1;
+}
+
+/* Leaves it unreaped, so that its number cannot be given to another group. */
+static bool has_ended(const child *c, siginfo_t *how) {
+  *how = (siginfo_t){0};
+  return waitid(P_PID, (id_t)c->pid, how, WEXITED | WNOHANG | WNOWAIT) == 0 && how->si_pid;
+}
+
+void child_stop(child *c) {
+  if (!c) return;
+  siginfo_t how;
+  shut(&c->in);
+  for (int i = 0; i < GRACE_TICKS && !has_ended(c, &how); i++) g_usleep(1000);
+  kill(-c->pid, SIGKILL);
+  while (waitpid(-c->pid, NULL, 0) > 0 || errno == EINTR) continue;
+  shut(&c->out), shut(&c->err);
+  g_string_free(c->said, TRUE), g_string_free(c->complaints, TRUE);
+  g_free(c);
+}
+
+static void drain(int *fd, GString *into) {
+  char chunk[CHUNK];
+  ssize_t got = read(*fd, chunk, sizeof chunk);
+  if (got > 0) g_string_append_len(into, chunk, got);
+  if (got == 0) shut(fd);
+}
+
+/* Returns whether there was anything to read on its output. */
+static bool exchange(child *c, const char **unsent) {
+  struct pollfd fds[] = {{c->out, POLLIN}, {c->err, POLLIN}, {**unsent ? c->in : -1, POLLOUT}};
+  if (poll(fds, G_N_ELEMENTS(fds), c->out < 0 ? 1 : TICK_MILLISECONDS) <= 0) return false;
+  if (fds[0].revents) drain(&c->out, c->said);
+  if (fds[1].revents) drain(&c->err, c->complaints);
+  if (c->complaints->len > KEPT_COMPLAINTS)
+    g_string_erase(c->complaints, 0, (gssize)c->complaints->len - KEPT_COMPLAINTS);
+  ssize_t sent = fds[2].revents ? write(c->in, *unsent, strlen(*unsent)) : 0;
+  if (sent < 0 && errno == EPIPE) shut(&c->in);
+  *unsent += MAX(sent, 0);
+  return fds[0].revents;
+}
+
+static heard tell(child *c, heard what, char **text, char *message) {
+  const char *complaints = g_strstrip(c->complaints->str), *last = strrchr(complaints, '\n');
+  *text = g_strconcat(message, *complaints ? ", after saying: " : "", last ? last + 1 : complaints, NULL);
+  g_free(message);
+  return what;
+}
+
+heard child_ask(child *c, const char *request, double seconds, bool heartbeats, char **text) {
+  g_autofree char *line = g_strconcat(request ? request : "", request ? "\n" : "", NULL);
+  g_autoptr(GTimer) timer = g_timer_new();
+  const char *unsent = line;
+  siginfo_t how;
+  g_string_truncate(c->complaints, 0);
+  for (size_t scanned = 0; !interrupted;) {
+    bool ended = has_ended(c, &how), spoke = exchange(c, &unsent);
+    size_t blank = strspn(c->said->str, "\r\n");
+    if (blank && heartbeats) g_timer_start(timer);
+    g_string_erase(c->said, 0, (gssize)blank);
+    const char *end = memchr(c->said->str + scanned, '\n', c->said->len - scanned);
+    scanned = c->said->len;
+    if (end) {
+      *text = g_strndup(c->said->str, (size_t)(end - c->said->str));
+      bool alone = end + strspn(end, "\r\n") == c->said->str + c->said->len;
+      g_string_truncate(c->said, 0);
+      if (alone) return HEARD_LINE;
+      g_autofree char *first = *text;
+      return tell(c, HEARD_NONSENSE, text, g_strdup_printf("answers with more than one line: %.80s", first));
+    }
+    if (scanned > LONGEST_LINE) return tell(c, HEARD_NONSENSE, text, g_strdup("writes a line without end"));
+    if (ended && !spoke)
+      return tell(c, HEARD_CRASH, text,
+                  how.si_code == CLD_EXITED ? g_strdup_printf("crashes with exit code %d", how.si_status)
+                                            : g_strdup_printf("crashes: %s", g_strsignal(how.si_status)));
+    if (g_timer_elapsed(timer, NULL) > seconds)
+      return tell(c, HEARD_HANG, text, g_strdup("hangs: there is no answer in time (see --timeout)"));
+  }
+  *text = g_strdup("was interrupted");
+  return HEARD_INTERRUPT;
+}

@@ -1,0 +1,14 @@
+sources += files(
+  'campaign.c',
+  'child.c',
+  'claimed.c',
+  'generate.c',
+  'host.c',
+  'json.c',
+  'saved.c',
+  'shrink.c',
+  'source.c',
+  'space.c',
+  'trial.c',
+  'witness.c',
+)

@@ -1,0 +1,102 @@
+#include "harness/fuzz/source.h"
+
+#include "kernels/tensor/error.h"
+
+/* Starting may mean importing a framework. */
+enum { START_FACTOR = 3, PATIENCE = 20 };
+
+static heard converse(source *s, const char *request, double seconds, cJSON **answer, char **why) {
+  g_autofree char *text = NULL;
+  heard what = child_ask(s->child, request, seconds, s->plugin != NULL, &text);
+  *answer = what == HEARD_LINE ? tree_parse(text) : NULL;
+  if (*answer) return what;
+  *why = what == HEARD_LINE ? g_strdup_printf("answers with what is not a JSON object: %.80s", text)
+                            : g_steal_pointer(&text);
+  g_clear_pointer(&s->child, child_stop);
+  return what == HEARD_LINE ? HEARD_NONSENSE : what;
+}
+
+static heard start(source *s, cJSON **greeting, char **why) {
+  const char *shell[] = {"/bin/sh", "-c", s->emitter, NULL};
+  const char *host[] = {"/proc/self/exe", "fuzz", "--host", s->plugin, NULL};
+  g_autoptr(GError) error = NULL;
+  s->child = child_start((char **)(s->plugin ? host : shell), &error);
+  if (s->child) return converse(s, NULL, START_FACTOR * (s->timeout ? s->timeout : DEFAULT_TIMEOUT), greeting, why);
+  *why = g_strdup(error->message);
+  return HEARD_CRASH;
+}
+
+heard source_ask(source *s, const cJSON *request, cJSON **answer, char **why) {
+  g_autoptr(tree) greeting = NULL;
+  g_autofree char *line = tree_print(request);
+  heard what = s->child ? HEARD_LINE : start(s, &greeting, why);
+  double usual = s->hangs ? CLAMP(PATIENCE * s->slowest, 1, DEFAULT_TIMEOUT) : DEFAULT_TIMEOUT;
+  g_autoptr(GTimer) timer = g_timer_new();
+  if (what == HEARD_LINE) what = converse(s, line, s->timeout ? s->timeout : usual, answer, why);
+  if (what == HEARD_LINE) s->slowest = MAX(s->slowest, g_timer_elapsed(timer, NULL));
+  s->hangs += what == HEARD_HANG;
+  return what;
+}
+
+static bool read_op(source *s, const cJSON *declared, GError **error) {
+  lowering *op = &s->ops[s->op_count++];
+  op->name = arena_printf(s->memory, "%s", declared->string), op->from = s;
+  /* A built-in's name with no parameters of its own is a claim to be that operator. */
+  op->bridge = declared->child ? NULL : bridge_named(op->name);
+  if (op->bridge) space_of_bridge(&op->space, op->bridge);
+  if (op->bridge || space_parse(&op->space, declared, s->memory, error)) return true;
+  g_prefix_error(error, "op %s: ", op->name);
+  return false;
+}
+
+static bool read_greeting(source *s, GError **error) {
+  g_autoptr(tree) greeting = NULL;
+  g_autofree char *why = NULL;
+  if (start(s, &greeting, &why) != HEARD_LINE) return refuse(error, "before its greeting, it %s", why);
+  const cJSON *ops = tree_at(greeting, "ops"), *item = NULL;
+  if (tree_text(greeting, "error")) return refuse(error, "%s", tree_text(greeting, "error"));
+  if (cJSON_GetNumberValue(tree_at(greeting, "protocol")) != 1)
+    return refuse(error, "its greeting must have \"protocol\": 1");
+  if (!cJSON_IsObject(ops) || !ops->child) return refuse(error, "its greeting declares no \"ops\"");
+  s->ops = arena_array(s->memory, lowering, cJSON_GetArraySize(ops));
+  cJSON_ArrayForEach(item, ops) {
+    if (tree_at(ops, item->string) != item) return refuse(error, "op %s is declared twice", item->string);
+    if (!read_op(s, item, error)) return false;
+  }
+  return true;
+}
+
+source *source_open(const char *emitter, const char *plugin, double timeout, GError **error) {
+  arena *memory = arena_new();
+  g_autoptr(source) s = arena_array(memory, source, 1);
+  *s = (source){memory, emitter ? arena_printf(memory, "%s", emitter) : NULL,
+                plugin ? arena_printf(memory, "%s", plugin) : NULL, .timeout = timeout};
+  if (!is_built_in(s)) {
+    if (read_greeting(s, error)) return g_steal_pointer(&s);
+    g_prefix_error(error, "the %s %s: ", plugin ? "plug-in" : "emitter", plugin ? plugin : emitter);
+    return NULL;
+  }
+  while (bridges[s->op_count].name) s->op_count++;
+  s->ops = arena_array(memory, lowering, s->op_count);
+  for (int i = 0; i < s->op_count; i++) {
+    s->ops[i] = (lowering){bridges[i].name, .bridge = &bridges[i], .from = s};
+    space_of_bridge(&s->ops[i].space, &bridges[i]);
+  }
+  return g_steal_pointer(&s);
+}
+
+void source_close(source *s) {
+  if (!s) return;
+  child_stop(s->child);
+  arena_free(s->memory);
+}
+
+const lowering *source_find(const source *s, const char *name, GError **error) {
+  g_autoptr(GString) names = g_string_new(NULL);
+  for (const lowering *op = s->ops; op < s->ops + s->op_count; op++) {
+    if (g_str_equal(op->name, name)) return op;
+    g_string_append_printf(names, " %s", op->name);
+  }
+  refuse(error, "there is no op %s; there are:%s", name, names->str);
+  return NULL;
+}
