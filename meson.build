@@ -17,6 +17,7 @@ dependencies = [
   dependency('openblas'),
   dependency('gsl'),
   dependency('glib-2.0', version: '>= 2.72', include_type: 'system'),
+  dependency('gmodule-no-export-2.0', include_type: 'system'),
   dependency('libcjson'),
   dependency('libxml-2.0', include_type: 'system'),
   dependency('openmp'),
@@ -31,6 +32,7 @@ subdir('harness/formats')
 subdir('harness/check')
 subdir('harness/bridges')
 subdir('harness/library')
+subdir('harness/fuzz')
 subdir('harness/cli')
 
 internals = static_library('core', sources, dependencies: dependencies)
@@ -39,7 +41,8 @@ core = declare_dependency(
   include_directories: '.',
   dependencies: dependencies)
 
-vjpcheck = executable('vjpcheck', 'harness/cli/main.c', dependencies: core, install: true)
+vjpcheck = executable('vjpcheck', 'harness/cli/main.c', dependencies: core, install: true,
+  link_args: '-Wl,--export-dynamic-symbol=vjpcheck_*')
 
 exports = meson.project_source_root() / 'harness/library/exports.map'
 libvjpcheck = shared_library('vjpcheck', link_whole: internals, dependencies: dependencies, soversion: 1,

@@ -5,6 +5,8 @@
 #include "reports/result.h"
 
 int command_bridges(char ***args);
+int command_fuzz(char ***args);
+int command_replay(char ***args);
 int command_check(char ***args);
 int command_mutate(char ***args);
 int command_run(char ***args);

@@ -13,6 +13,8 @@ static const struct {
     {"check", "check the gradients of StableHLO files", command_check},
     {"mutate", "plant faults in a backward, to show that its check has teeth", command_mutate},
     {"bridges", "check the built-in lowerings on generated cases", command_bridges},
+    {"fuzz", "fuzz lowerings, and shrink what fails", command_fuzz},
+    {"replay", "rerun saved cases", command_replay},
     {"emit", "write a right backward for a forward", command_emit},
     {"run", "evaluate a graph on .npy inputs", command_run},
 };
