@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* Bounds every count, so that sums of them cannot overflow. */
-static const double LARGEST_COUNT = MAX_ELEMENTS;
+static const double LARGEST_COUNT = MAX_ELEMENTS, LARGEST_TOTAL = 0x1p46;
 
 /* The first complaint is kept, and reading goes on with stand-ins, so that callers need not check each field.
  */
@@ -266,6 +266,28 @@ static bool check_format(const cJSON *report, GError **error) {
                 format);
 }
 
+/* What each suite's totals hold beyond the cases from `first` on, which are this report's own. */
+static int64_t read_unlisted(reader *r, const cJSON *report, stored_reports *s, guint first) {
+  const cJSON *suites = objects_field(r, report, "suites"), *item = NULL;
+  int64_t count = 0;
+  cJSON_ArrayForEach (item, suites) {
+    suite_result rest = {
+        interned_field(r, item, "name", FILE_SUITE),     interned_field(r, item, "command", "check"),
+        {count_field(r, item, "pass", LARGEST_COUNT)},   count_field(r, item, "gradients", LARGEST_TOTAL),
+        count_field(r, item, "elements", LARGEST_TOTAL), size_field(r, item, "worst_error", 0)};
+    for (; first < s->cases->len && suite_holds(&rest, s->cases->pdata[first]); first++) {
+      const case_result *c = s->cases->pdata[first];
+      rest.cases[VERDICT_PASS] -= c->verdict == VERDICT_PASS;
+      for (const gradient_result *g = c->gradients; g < c->gradients + c->gradient_count; g++)
+        if (gradient_is_judged(g)) rest.gradients--, rest.elements -= g->elements;
+    }
+    if (rest.cases[VERDICT_PASS] <= 0) continue;
+    g_array_append_val(s->unlisted, rest);
+    count += rest.cases[VERDICT_PASS];
+  }
+  return count;
+}
+
 static void read_report(reader *r, const cJSON *report, stored_reports *s) {
   const cJSON *runs = objects_field(r, report, "runs"), *cases = objects_field(r, report, "cases"),
               *item = NULL;
@@ -285,8 +307,10 @@ static void read_report(reader *r, const cJSON *report, stored_reports *s) {
     g_prefix_error(&r->error, "case %d: ", count);
     if (r->error) return;
   }
+  int64_t unlisted = read_unlisted(r, report, s, s->cases->len - (guint)count);
+  if (r->error) return;
   /* Either would vanish in a merge, and leave a green report. */
-  if (count == 0)
+  if (count + unlisted == 0)
     refuse(&r->error, "it has no cases: that run checked nothing");
   else if (verdict_worse(stated, found) != found)
     refuse(&r->error, "its verdict is %s, but none of its cases has that verdict", verdict_name(stated));

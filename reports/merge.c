@@ -3,13 +3,15 @@
 #include <math.h>
 
 stored_reports stored_reports_new(void) {
-  return (stored_reports){g_array_new(FALSE, FALSE, sizeof(stored_run)), g_ptr_array_new()};
+  return (stored_reports){g_array_new(FALSE, FALSE, sizeof(stored_run)), g_ptr_array_new(),
+                          g_array_new(FALSE, FALSE, sizeof(suite_result))};
 }
 
 void stored_reports_clear(stored_reports *s) {
   for (guint i = 0; i < s->cases->len; i++) case_free(s->cases->pdata[i]);
   g_ptr_array_unref(s->cases);
   g_array_unref(s->runs);
+  g_array_unref(s->unlisted);
 }
 
 /* The addresses stand for the interned texts, so that no name can pose as another's fields. */
@@ -70,6 +72,18 @@ static GPtrArray *group_by_suite(const GPtrArray *cases) {
   return groups;
 }
 
+static void add_unlisted(run_result *r, const suite_result *more) {
+  guint i = 0;
+  while (i < r->suites->len &&
+         !suite_holds(run_suite(r, i), &(case_result){.suite = more->name, .command = more->command}))
+    i++;
+  if (i == r->suites->len) g_array_append_vals(r->suites, &(suite_result){more->name, more->command}, 1);
+  suite_result *s = &g_array_index(r->suites, suite_result, i);
+  s->cases[VERDICT_PASS] += more->cases[VERDICT_PASS];
+  s->gradients += more->gradients, s->elements += more->elements;
+  s->worst_error = MAX(s->worst_error, more->worst_error);
+}
+
 run_result *stored_reports_merge(stored_reports *s) {
   run_result *r = run_new("report", 0, true);
   r->stored = g_array_ref(s->runs);
@@ -82,6 +96,7 @@ run_result *stored_reports_merge(stored_reports *s) {
     const GPtrArray *group = groups->pdata[i];
     for (guint k = 0; k < group->len; k++) run_add(r, group->pdata[k]);
   }
+  for (guint i = 0; i < s->unlisted->len; i++) add_unlisted(r, &g_array_index(s->unlisted, suite_result, i));
   return r;
 }
 

@@ -112,7 +112,7 @@ void run_add(run_result *r, case_result *c) {
   s->seconds += c->seconds;
   ration_exhibits(r, s, c);
   for (const gradient_result *g = c->gradients; g < c->gradients + c->gradient_count; g++) {
-    if (g->verdict == VERDICT_PASS || g->verdict == VERDICT_FAIL) s->gradients++, s->elements += g->elements;
+    if (gradient_is_judged(g)) s->gradients++, s->elements += g->elements;
     if (g->verdict == VERDICT_PASS && !g->zero) s->worst_error = MAX(s->worst_error, g->error);
   }
   if (c->verdict != VERDICT_PASS || r->keeps_passes)

@@ -32,6 +32,8 @@ typedef struct {
   int depth;              /* its place among the gradients, from 0 for the one nearest the outputs */
 } gradient_result;
 
+static inline bool gradient_is_judged(const gradient_result *g) { return g->verdict <= VERDICT_FAIL; }
+
 typedef struct {
   int number;
   const char *text, *origin; /* origin may be NULL */

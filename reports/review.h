@@ -7,6 +7,7 @@
 typedef struct {
   GArray *runs;     /* of stored_run, whose texts are interned */
   GPtrArray *cases; /* owned, until they are merged */
+  GArray *unlisted; /* of suite_result: passes that a long run counted, but did not list */
 } stored_reports;
 
 stored_reports stored_reports_new(void);

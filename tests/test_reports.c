@@ -190,3 +190,9 @@ Test(review, keeps_the_same_name_under_two_seeds) {
   expect(VJPCHECK("report", scratch_file("merged", merged.out)), 1, WRONG " (seed 2)");
   expect(VJPCHECK("report", one, two, "--baseline", one), 0, "2 still failing");
 }
+
+Test(review, counts_passes_that_were_not_listed) {
+  const char *path = scratch_file("run", "{\"format\":\"vjpcheck.report.v1\",\"verdict\":\"pass\",\"suites\":"
+                                         "[{\"name\":\"graphs\",\"pass\":40}],\"cases\":[" PASSING("a") "]}");
+  expect(VJPCHECK("report", path), 0, "40 passed");
+}

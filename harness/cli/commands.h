@@ -45,6 +45,8 @@ bool write_text(const char *path, const char *text, GError **error);
 
 /* Whether a report was asked for that has an entry for each passing case. */
 bool lists_passes(const shared_options *o);
+/* Whether one goes to "-", so that nothing else may be printed. */
+bool takes_standard_output(const shared_options *o);
 /* Writes the reports, and returns the exit code. */
 int finish_run(run_result *r, const shared_options *o, bool by_suite);
 

@@ -140,6 +140,11 @@ static verdict deliver(const char *path, char *text) {
 
 bool lists_passes(const shared_options *o) { return o->json || o->junit || o->html; }
 
+bool takes_standard_output(const shared_options *o) {
+  return !g_strcmp0(o->json, "-") || !g_strcmp0(o->junit, "-") || !g_strcmp0(o->html, "-") ||
+         !g_strcmp0(o->markdown, "-");
+}
+
 int finish_run(run_result *r, const shared_options *o, bool by_suite) {
   const struct {
     const char *path;
@@ -149,13 +154,11 @@ int finish_run(run_result *r, const shared_options *o, bool by_suite) {
                  {o->html, report_html},
                  {o->markdown, report_markdown}};
   verdict outcome = run_outcome(r);
-  bool printed = false;
   if (!r->stored) r->seconds = omp_get_wtime() - o->started;
   for (size_t i = 0; i < G_N_ELEMENTS(reports); i++) {
     if (reports[i].path) outcome = verdict_worse(outcome, deliver(reports[i].path, reports[i].write(r)));
-    printed |= !g_strcmp0(reports[i].path, "-");
   }
-  if (printed) return (int)outcome;
+  if (takes_standard_output(o)) return (int)outcome;
   const char *no_colour = g_getenv("NO_COLOR");
   bool colour =
       isatty(STDOUT_FILENO) && !(no_colour && *no_colour) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
