@@ -37,7 +37,7 @@ static bool plan_campaign(const options *o, campaign *c, GError **error) {
   *c = (campaign){o->shared.seed, o->shared.oracle, o->edges, .shards = 1, .corpus = o->corpus};
   c->first = single ? o->only : 0, c->seconds = timed ? o->seconds : 0;
   c->end = single ? c->first + 1 : timed ? G_MAXINT64 / 2 : counted ? o->cases : DEFAULT_CASES;
-  c->listed_passes = !o->shared.json && !o->shared.junit ? 0 : timed ? TIMED_PASSES : G_MAXINT64;
+  c->listed_passes = !lists_passes(&o->shared) ? 0 : timed ? TIMED_PASSES : G_MAXINT64;
   c->most_failures = timed ? ENOUGH_FAILURES : G_MAXINT64;
   return !o->shard || parse_shard(o->shard, c, error);
 }
@@ -69,8 +69,9 @@ static int run_fuzz(const options *o, char **names) {
   verdict v = campaign_run(&c, ops, r, summary, &error) ? VERDICT_PASS : (verdict)complain(error);
   if (interrupted) g_string_append(summary, "interrupted: these are the cases so far\n");
   g_autofree char *shown = printable(summary->str);
-  if (g_strcmp0(o->shared.json, "-") != 0 && g_strcmp0(o->shared.junit, "-") != 0) print_text(shown, NULL);
-  return (int)verdict_worse(v, (verdict)finish_run(r, &o->shared, true));
+  v = verdict_worse(v, (verdict)finish_run(r, &o->shared, true));
+  if (!takes_standard_output(&o->shared)) print_text(shown, NULL);
+  return (int)v;
 }
 
 int command_fuzz(char ***args) {
