@@ -1,7 +1,8 @@
 /* libvjpcheck: checks that a backward computes the gradient of its forward. docs/library.md is the manual.
  *
  * Nothing here prints, exits or aborts on bad input: that gives VJPCHECK_ERROR and a message. Structs hold
- * only fixed-width numbers and pointers, and zero is every field's default, so that ctypes can mirror them. */
+ * only fixed-width numbers and pointers, and zero is every field's default, so that ctypes can mirror them.
+ */
 #ifndef VJPCHECK_H
 #define VJPCHECK_H
 
@@ -94,7 +95,8 @@ typedef int32_t vjpcheck_value;
 typedef struct {
   int64_t n, at[VJPCHECK_MAX_RANK];
 } vjpcheck_list;
-#define VJPCHECK_LIST(...) ((vjpcheck_list){sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}})
+#define VJPCHECK_LIST(...)                                                                                   \
+  ((vjpcheck_list){sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}})
 
 vjpcheck_value vjpcheck_input(vjpcheck_graph *g, const char *name, vjpcheck_list shape);
 /* Makes `y` the next result of the forward, and returns its cotangent. Inputs come before results. */

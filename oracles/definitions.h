@@ -41,7 +41,8 @@ extern const definition product_definition;
 extern const definition reshape_definition;
 
 /* window_definitions.c, on x[b, c, spatial...] */
-/* w = W[f, c / groups, kernel...]. The transposed one is its adjoint in x, so there W is [c, f / groups, ...].
+/* w = W[f, c / groups, kernel...]. The transposed one is its adjoint in x, so there W is [c, f / groups,
+ * ...].
  */
 extern const definition convolution_definition, transposed_definition;
 /* Of tied cells, the first gets the cotangent. Padding counts as zeros in an average. */

@@ -10,7 +10,9 @@ static double dot(const double *a, const double *b, int64_t n) {
   return sum;
 }
 
-static double mean_square(const double *row, int64_t n) { return dot(row, row, n) / (double)n + NORM_EPSILON; }
+static double mean_square(const double *row, int64_t n) {
+  return dot(row, row, n) / (double)n + NORM_EPSILON;
+}
 
 static void rms_value(const array *x, const array *w, array *y) {
   for (int64_t n = x->shape.at[1], row = 0; row < x->shape.at[0] * n; row += n) {
@@ -81,10 +83,14 @@ static void attention_vjp(const array *x, const array *w, const array *dy, array
   for (int64_t query = 0, first; query < x->shape.at[0] * x->shape.at[1]; query++) {
     int64_t seen = attend(x, &w[0], query, p, &first);
     const double *cotangent = dy->at + query * e;
-    double expected = 0;
-    for (int64_t s = 0; s < seen; s++) expected += p[s] * dot(cotangent, w[1].at + (first + s) * e, e);
+    /* Measured from the heaviest key, so that nothing cancels when it has nearly all the weight. */
+    int64_t top = 0;
+    for (int64_t s = 1; s < seen; s++) top = p[s] > p[top] ? s : top;
+    double base = dot(cotangent, w[1].at + (first + top) * e, e), expected = 0;
+    for (int64_t s = 0; s < seen; s++)
+      expected += p[s] * (dot(cotangent, w[1].at + (first + s) * e, e) - base);
     for (int64_t s = 0, key = first; s < seen; s++, key++) {
-      double score = p[s] * (dot(cotangent, w[1].at + key * e, e) - expected) / sqrt((double)d);
+      double score = p[s] * (dot(cotangent, w[1].at + key * e, e) - base - expected) / sqrt((double)d);
       for (int64_t j = 0; j < e; j++) dw[1].at[key * e + j] += p[s] * cotangent[j];
       for (int64_t j = 0; j < d; j++) {
         dx->at[query * d + j] += score * w[0].at[key * d + j];

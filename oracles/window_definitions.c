@@ -55,7 +55,9 @@ static void convolution_vjp(const array *x, const array *w, const array *dy, arr
 
 const definition convolution_definition = {convolution_value, convolution_vjp};
 
-static void transposed_value(const array *x, const array *w, array *y) { convolve(x->how, y, w, x, INTO_WIDE); }
+static void transposed_value(const array *x, const array *w, array *y) {
+  convolve(x->how, y, w, x, INTO_WIDE);
+}
 
 static void transposed_vjp(const array *x, const array *w, const array *dy, array *dx, array *dw) {
   convolve(x->how, dy, w, dx, INTO_NARROW);

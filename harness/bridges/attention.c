@@ -23,7 +23,8 @@ static value temper(graph *g, const stage *s, value scores) {
 }
 
 static value hide_future(graph *g, const stage *s, value scores) {
-  tensor_type grid = {I32, DIMS(shape_of(g, s->x)->at[0], shape_of(g, s->x)->at[1], shape_of(g, scores)->at[2])};
+  tensor_type grid = {I32,
+                      DIMS(shape_of(g, s->x)->at[0], shape_of(g, s->x)->at[1], shape_of(g, scores)->at[2])};
   value past = op_compare(g, GE, op_iota(g, grid, 1), op_iota(g, grid, 2));
   return op_select(g, fold_heads(g, s, past), scores, op_like(g, scores, -INFINITY));
 }
@@ -34,7 +35,8 @@ static value attention_forward(graph *g, stage *s) {
   value e = op_unary(g, OP_EXP, op_sub(g, scores, over_keys(g, OP_MAXIMUM, scores)));
   s->saved = op_div(g, e, over_keys(g, OP_ADD, e));
   const int64_t *n = shape_of(g, s->x)->at;
-  return op_reshape(g, product(g, s->saved, 2, s->w.at[1], 1), DIMS(n[0], n[1], shape_of(g, s->w.at[1])->at[2]));
+  return op_reshape(g, product(g, s->saved, 2, s->w.at[1], 1),
+                    DIMS(n[0], n[1], shape_of(g, s->w.at[1])->at[2]));
 }
 
 /* A hidden key has weight 0, so the mask needs no backward of its own. */

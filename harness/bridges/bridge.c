@@ -49,7 +49,11 @@ problem bridge_problem(const chain *c) {
 }
 
 judge_settings bridge_judging(const bridge_case *which, const chain *c, oracle_choice oracle) {
-  return (judge_settings){.oracle = oracle, .generated = true, .define = chain_define, .context = c, .edges = which->edges && !which->bridge->strict_maxima};
+  return (judge_settings){.oracle = oracle,
+                          .generated = true,
+                          .define = chain_define,
+                          .context = c,
+                          .edges = which->edges && !which->bridge->strict_maxima};
 }
 
 case_result *bridge_check(const bridge_case *which, const chain *c, oracle_choice oracle) {
@@ -69,10 +73,7 @@ case_result *bridge_check(const bridge_case *which, const chain *c, oracle_choic
   }
   /* Most cases are drawn at unit scale, and one in four at a larger or a smaller one. */
   int style = (int)(which->seed >> 32) & 7;
-  examine(&(examination){&p,
-                         roles_infer(&p),
-                         bridge_judging(which, c, oracle),
-                         which->seed,
+  examine(&(examination){&p, roles_infer(&p), bridge_judging(which, c, oracle), which->seed,
                          .first_point = style <= 2 ? style : 0},
           result);
   return result;

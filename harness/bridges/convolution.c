@@ -27,7 +27,8 @@ static value wide_from(graph *g, const attributes *how, value narrow, value kern
   c.input_dilation = how->stride, c.kernel_dilation = how->dilation, c.feature_groups = how->groups;
   for (int a = 0; a < how->extent.n; a++) {
     c.low.at[a] = span(how, a) - 1 - how->low.at[a];
-    c.high.at[a] = wide->at[a + 2] + how->low.at[a] - dilated(shape_of(g, narrow)->at[a + 2], how->stride.at[a]);
+    c.high.at[a] =
+        wide->at[a + 2] + how->low.at[a] - dilated(shape_of(g, narrow)->at[a + 2], how->stride.at[a]);
   }
   return op_convolution(g, narrow, adjoint_kernel(g, kernel, how->groups), c);
 }

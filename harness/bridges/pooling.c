@@ -8,7 +8,9 @@ static window_attr window_of(const attributes *how, opcode combine) {
   return window;
 }
 
-static value max_forward(graph *g, stage *s) { return op_reduce_window(g, s->x, window_of(s->how, OP_MAXIMUM)); }
+static value max_forward(graph *g, stage *s) {
+  return op_reduce_window(g, s->x, window_of(s->how, OP_MAXIMUM));
+}
 
 /* A cell that wins several windows gets the sum of their cotangents. */
 static value max_backward(graph *g, const stage *s, value dy, value *dw) {

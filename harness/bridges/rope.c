@@ -1,4 +1,5 @@
-/* Rotary position embedding. A rotation's transpose is its inverse, so the backward turns dy the other way. */
+/* Rotary position embedding. A rotation's transpose is its inverse, so the backward turns dy the other way.
+ */
 #include "harness/bridges/layers.h"
 
 #include <math.h>

@@ -9,7 +9,9 @@ static value row_means(graph *g, value x) {
   return op_scale(g, over_rows(g, OP_ADD, x), 1 / (double)shape_of(g, x)->at[1]);
 }
 
-static value gains(graph *g, const stage *s) { return op_broadcast(g, s->w.at[0], *shape_of(g, s->x), DIMS(1)); }
+static value gains(graph *g, const stage *s) {
+  return op_broadcast(g, s->w.at[0], *shape_of(g, s->x), DIMS(1));
+}
 
 static value rms_forward(graph *g, stage *s) {
   s->saved = op_unary(g, OP_RSQRT, op_shift(g, row_means(g, op_square(g, s->x)), NORM_EPSILON));

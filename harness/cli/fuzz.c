@@ -8,7 +8,13 @@
 #include "reports/describe.h"
 
 /* A run with no fixed number of cases must not grow with its length. */
-enum { DEFAULT_CASES = 200, TIMED_PASSES = 1000, ENOUGH_FAILURES = 20, UNSET = G_MININT, LONGEST_RUN = 1000000000 };
+enum {
+  DEFAULT_CASES = 200,
+  TIMED_PASSES = 1000,
+  ENOUGH_FAILURES = 20,
+  UNSET = G_MININT,
+  LONGEST_RUN = 1000000000
+};
 
 typedef struct {
   shared_options shared;
@@ -21,7 +27,8 @@ typedef struct {
 
 static bool parse_shard(const char *text, campaign *c, GError **error) {
   g_auto(GStrv) parts = g_strsplit(text, "/", 2);
-  bool valid = g_strv_length(parts) == 2 && g_ascii_string_to_signed(parts[1], 10, 1, G_MAXINT, &c->shards, NULL) &&
+  bool valid = g_strv_length(parts) == 2 &&
+               g_ascii_string_to_signed(parts[1], 10, 1, G_MAXINT, &c->shards, NULL) &&
                g_ascii_string_to_signed(parts[0], 10, 0, c->shards, &c->shard, NULL);
   /* Shard N is shard 0, so that counting from either works. */
   if (valid) c->shard %= c->shards;
@@ -32,7 +39,8 @@ static bool plan_campaign(const options *o, campaign *c, GError **error) {
   bool timed = o->seconds != UNSET, counted = o->cases != UNSET, single = o->only != UNSET;
   if (timed + counted + single > 1 || (single && o->shard))
     return refuse(error, "give only one of --cases, --time and --case, and no --shard with --case");
-  if ((counted && o->cases < 1) || (single && o->only < 0) || (timed && !(o->seconds > 0 && o->seconds < LONGEST_RUN)))
+  if ((counted && o->cases < 1) || (single && o->only < 0) ||
+      (timed && !(o->seconds > 0 && o->seconds < LONGEST_RUN)))
     return refuse(error, "--cases must be at least 1, --case at least 0, and --time a positive number");
   *c = (campaign){o->shared.seed, o->shared.oracle, o->edges, .shards = 1, .corpus = o->corpus};
   c->first = single ? o->only : 0, c->seconds = timed ? o->seconds : 0;
@@ -45,7 +53,8 @@ static bool plan_campaign(const options *o, campaign *c, GError **error) {
 static char *rerun_command(const options *o) {
   GString *command = g_string_new(NULL);
   append_word(command, program_path);
-  g_string_append_printf(command, " fuzz --seed %" G_GUINT64_FORMAT "%s", o->shared.seed, o->edges ? " --edges" : "");
+  g_string_append_printf(command, " fuzz --seed %" G_GUINT64_FORMAT "%s", o->shared.seed,
+                         o->edges ? " --edges" : "");
   if (o->shared.oracle_text) append_word(command, "--oracle"), append_word(command, o->shared.oracle_text);
   if (o->from.emitter) append_word(command, "--emitter"), append_word(command, o->from.emitter);
   if (o->from.plugin) append_word(command, "--plugin"), append_word(command, o->from.plugin);

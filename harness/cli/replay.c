@@ -69,7 +69,8 @@ static int run_replay(replayer *r, char **paths) {
   g_autoptr(GError) error = NULL;
   for (char **path = paths; *path && !interrupted; path++) replay_path(r, *path);
   if (interrupted) refuse(&error, "the run was interrupted before every case was replayed");
-  if (!interrupted && run->cases->len == 0) refuse(&error, "no saved case was found: give .json files, or their folders");
+  if (!interrupted && run->cases->len == 0)
+    refuse(&error, "no saved case was found: give .json files, or their folders");
   verdict v = error ? (verdict)complain(error) : VERDICT_PASS;
   return (int)verdict_worse(v, (verdict)finish_run(run, &r->shared, false));
 }
@@ -77,10 +78,11 @@ static int run_replay(replayer *r, char **paths) {
 int command_replay(char ***args) {
   replayer r = {0};
   const GOptionEntry entries[] = {LOWERING_ENTRIES(r.from), G_OPTION_ENTRY_NULL};
-  command_help help = {"PATH...",
-                       "Reruns saved cases against the current lowering. It starts the emitter or plug-in that a\n"
-                       "case names, unless an option gives another.",
-                       "vjpcheck replay cases --junit cases.xml", entries, true};
+  command_help help = {
+      "PATH...",
+      "Reruns saved cases against the current lowering. It starts the emitter or plug-in that a\n"
+      "case names, unless an option gives another.",
+      "vjpcheck replay cases --junit cases.xml", entries, true};
   g_autoptr(GError) error = NULL;
   bool ready = parse_options(args, &help, &r.shared, &error) && lowering_options_apply(&r.from, &error);
   int code = ready ? run_replay(&r, *args + 1) : complain(error);

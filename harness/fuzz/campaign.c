@@ -83,27 +83,32 @@ static void record(session *s, track *k, trial *t, int64_t number) {
   k->run->keeps_passes = number < s->c->listed_passes;
   if (t->kind != TRIAL_PASSED) {
     g_autofree char *op = g_shell_quote(k->op->name);
-    result->replay = arena_printf(result->memory, "%s --case %" G_GINT64_FORMAT " %s", s->c->command, number, op);
+    result->replay =
+        arena_printf(result->memory, "%s --case %" G_GINT64_FORMAT " %s", s->c->command, number, op);
   }
   run_add(k->run, result);
 }
 
 static void judge_one(void *trials, int64_t i) { trial_judge((trial *)trials + i); }
 
-static bool gave_up(const campaign *c, const track *k) { return k->failures >= c->most_failures || k->hangs >= MOST_HANGS; }
+static bool gave_up(const campaign *c, const track *k) {
+  return k->failures >= c->most_failures || k->hangs >= MOST_HANGS;
+}
 
 static bool take_turn(session *s, track *k) {
   const campaign *c = s->c;
   trial trials[BRIDGE_TURN];
   int64_t first = k->next, count = 0, most = is_built_in(k->op->from) ? BRIDGE_TURN : EMITTER_TURN;
-  for (; count < most && k->next < c->end && !gave_up(c, k) && !interrupted && g_get_monotonic_time() < s->deadline;
+  for (; count < most && k->next < c->end && !gave_up(c, k) && !interrupted &&
+         g_get_monotonic_time() < s->deadline;
        k->next += c->shards) {
-    trials[count] = (trial){k->op, generator_draw(k->generator, k->next), mix(k->seed, (uint64_t)k->next), c->edges,
-                            .oracle = c->oracle};
+    trials[count] = (trial){k->op, generator_draw(k->generator, k->next), mix(k->seed, (uint64_t)k->next),
+                            c->edges, .oracle = c->oracle};
     trial_fetch(&trials[count++]);
   }
   parallel_tasks(count, 1e5 * (double)count, judge_one, trials);
-  for (int64_t i = 0; i < count; i++) record(s, k, &trials[i], first + i * c->shards), trial_clear(&trials[i]);
+  for (int64_t i = 0; i < count; i++)
+    record(s, k, &trials[i], first + i * c->shards), trial_clear(&trials[i]);
   return count > 0;
 }
 
@@ -114,7 +119,8 @@ static void summarize(const campaign *c, const track *k, GString *out) {
   g_string_append(out, gave_up(c, k) && k->next < c->end ? "; stopped early by its failures\n" : "\n");
   for (guint i = 0; i < k->groups->len; i++) {
     const group *g = &g_array_index(k->groups, group, i);
-    g_string_append_printf(out, "  %" G_GINT64_FORMAT " x %s\n    smallest: %s\n", g->cases, g->cause, g->params);
+    g_string_append_printf(out, "  %" G_GINT64_FORMAT " x %s\n    smallest: %s\n", g->cases, g->cause,
+                           g->params);
     if (g->values) g_string_append_printf(out, "    values: %.400s\n", g->values);
     if (g->path) g_string_append_printf(out, "    saved: %s\n", g->path);
   }
@@ -141,11 +147,17 @@ bool campaign_run(const campaign *c, const GPtrArray *ops, run_result *r, GStrin
   for (guint i = 0; i < ops->len; i++) {
     const lowering *op = ops->pdata[i];
     uint64_t seed = mix(c->seed, g_str_hash(op->name));
-    tracks[i] = (track){op, seed, generator_new(&op->space, op->bridge, seed), shrink_memory_new(),
-                        g_array_new(FALSE, FALSE, sizeof(group)), run_new(r->command, r->seed, true), c->first + c->shard};
+    tracks[i] = (track){op,
+                        seed,
+                        generator_new(&op->space, op->bridge, seed),
+                        shrink_memory_new(),
+                        g_array_new(FALSE, FALSE, sizeof(group)),
+                        run_new(r->command, r->seed, true),
+                        c->first + c->shard};
     g_array_set_clear_func(tracks[i].groups, group_clear);
   }
-  progress_start("fuzz", c->seconds > 0 ? c->seconds * G_USEC_PER_SEC : (double)(c->end - c->first) * ops->len);
+  progress_start("fuzz",
+                 c->seconds > 0 ? c->seconds * G_USEC_PER_SEC : (double)(c->end - c->first) * ops->len);
   for (bool busy = true; busy;) {
     busy = false;
     for (track *k = tracks; k < tracks + ops->len; k++) {

@@ -16,6 +16,6 @@ typedef struct {
   const char *command;   /* that reruns a case, once its op and number are added */
 } campaign;
 
-/* Adds the cases to `r`, and says in `summary` what was covered and found. False if a case could not be saved;
- * the run goes on all the same. */
+/* Adds the cases to `r`, and says in `summary` what was covered and found. False if a case could not be
+ * saved; the run goes on all the same. */
 bool campaign_run(const campaign *c, const GPtrArray *ops, run_result *r, GString *summary, GError **error);

@@ -6,7 +6,13 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-enum { CHUNK = 1 << 16, LONGEST_LINE = 1 << 28, KEPT_COMPLAINTS = 600, TICK_MILLISECONDS = 20, GRACE_TICKS = 100 };
+enum {
+  CHUNK = 1 << 16,
+  LONGEST_LINE = 1 << 28,
+  KEPT_COMPLAINTS = 600,
+  TICK_MILLISECONDS = 20,
+  GRACE_TICKS = 100
+};
 
 volatile sig_atomic_t interrupted;
 

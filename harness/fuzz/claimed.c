@@ -13,11 +13,14 @@ static bool has_shapes(const graph *theirs, values list, const graph *ours, valu
            is_float(theirs, list.at[i]) == is_float(ours, wanted.at[i]);
     g_string_append_printf(types, " %s", type_text(type_of(ours, wanted.at[i])).s);
   }
-  if (!same) case_conclude(result, VERDICT_FAIL, "the forward lacks the built-in's %s, at any width:%s", what, types->str);
+  if (!same)
+    case_conclude(result, VERDICT_FAIL, "the forward lacks the built-in's %s, at any width:%s", what,
+                  types->str);
   return same;
 }
 
-static bool compare_at(const chain *c, values theirs, plan *run, point at, case_result *result, GError **error) {
+static bool compare_at(const chain *c, values theirs, plan *run, point at, case_result *result,
+                       GError **error) {
   const cell *outputs[MAX_OUTPUTS], *gradients[MAX_INPUTS];
   comparison found[MAX_OUTPUTS];
   if (!plan_run(run, at, error)) return false;
@@ -29,7 +32,8 @@ static bool compare_at(const chain *c, values theirs, plan *run, point at, case_
   if (!compare_all(&how, at, found, theirs.n, error)) return false;
   for (const comparison *x = found; x < found + theirs.n; x++)
     if (x->worst.count)
-      case_conclude(result, VERDICT_FAIL, "the forward differs from its definition: result %d at %s is %.17g, not %.17g",
+      case_conclude(result, VERDICT_FAIL,
+                    "the forward differs from its definition: result %d at %s is %.17g, not %.17g",
                     (int)(x - found), dims_text(&x->worst.element).s, x->worst.emitted, x->worst.reference);
   return true;
 }
@@ -45,10 +49,12 @@ void compare_with_definition(const graph *forward, const bridge_case *which, cas
   problem p = bridge_problem(&c);
   g_autoptr(sampler) s = sampler_new(&p, roles_infer(&p), which->seed);
   value converted[MAX_INPUTS];
-  for (int i = 0; i < arguments.n; i++) converted[i] = op_convert(g, c.inputs[i], element_of(forward, arguments.at[i]));
+  for (int i = 0; i < arguments.n; i++)
+    converted[i] = op_convert(g, c.inputs[i], element_of(forward, arguments.at[i]));
   values theirs = graph_instantiate(g, forward, (values){arguments.n, converted});
   g_autoptr(GError) error = NULL;
   g_autoptr(plan) run = g->error ? NULL : plan_new(g, theirs, &error);
-  for (int n = 0; run && n < POINTS && !error; n++) compare_at(&c, theirs, run, sampler_draw(s, n, NULL), result, &error);
+  for (int n = 0; run && n < POINTS && !error; n++)
+    compare_at(&c, theirs, run, sampler_draw(s, n, NULL), result, &error);
   if (error || g->error) case_conclude(result, VERDICT_ERROR, "%s", error ? error->message : g->error);
 }

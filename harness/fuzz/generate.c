@@ -5,7 +5,15 @@
 #include <math.h>
 
 /* A parameter's levels are all its values if they are few, and otherwise a few small ones. */
-enum { LEVELS = 18, RANGE_LEVELS = 4, FEW = 8, CANDIDATES = 24, FRUITLESS_ROWS = 4, LARGE_EVERY = 16, REDRAWS = 1000 };
+enum {
+  LEVELS = 18,
+  RANGE_LEVELS = 4,
+  FEW = 8,
+  CANDIDATES = 24,
+  FRUITLESS_ROWS = 4,
+  LARGE_EVERY = 16,
+  REDRAWS = 1000
+};
 
 typedef bool pair_table[MAX_DIMENSIONS][MAX_DIMENSIONS][LEVELS][LEVELS];
 
@@ -29,9 +37,13 @@ static bool fits(const generator *g, const setting *x) {
   return !g->b || setting_sizes(g->s, g->b, x, sizes);
 }
 
-static bool is_extent(const dimension *d) { return !d->choices && d->count > FEW && (d->least || d->usual < d->count); }
+static bool is_extent(const dimension *d) {
+  return !d->choices && d->count > FEW && (d->least || d->usual < d->count);
+}
 static int64_t levels(const dimension *d) { return is_extent(d) ? RANGE_LEVELS : MIN(d->usual, LEVELS); }
-static int64_t below(uint64_t *state, int64_t n) { return (int64_t)((*state = mix(*state, 0)) % (uint64_t)n); }
+static int64_t below(uint64_t *state, int64_t n) {
+  return (int64_t)((*state = mix(*state, 0)) % (uint64_t)n);
+}
 
 static bool is_prime(int64_t n) {
   for (int64_t k = 2; k * k <= n; k++)
@@ -82,9 +94,13 @@ static int64_t draw_position(const space *s, const setting *x, int i, uint64_t *
 
 /* The far end, next to a power of two, or anywhere on a logarithmic scale. */
 static int64_t draw_large(const dimension *d, uint64_t *state) {
-  double share = (double)below(state, 1024) / 1023, wide = (double)d->usual * pow((double)d->count / (double)d->usual, share);
-  int64_t style = below(state, 4), near_power = dimension_position(d, (INT64_C(1) << ilogb(wide)) + below(state, 3) - 1);
-  return style == 0 ? d->count - 1 : style == 1 && near_power >= 0 ? near_power : MIN((int64_t)wide, d->count - 1);
+  double share = (double)below(state, 1024) / 1023,
+         wide = (double)d->usual * pow((double)d->count / (double)d->usual, share);
+  int64_t style = below(state, 4),
+          near_power = dimension_position(d, (INT64_C(1) << ilogb(wide)) + below(state, 3) - 1);
+  return style == 0                      ? d->count - 1
+         : style == 1 && near_power >= 0 ? near_power
+                                         : MIN((int64_t)wide, d->count - 1);
 }
 
 /* Beside a large extent the others stay small, to keep the case quick. */
@@ -92,9 +108,9 @@ static setting draw(const generator *g, uint64_t *state, int large, int64_t posi
   for (int attempt = 0; attempt < REDRAWS; attempt++) {
     setting x = {0};
     for (int i = 0; i < g->s->count; i++)
-      x.at[i] = i == large                          ? position
+      x.at[i] = i == large                                 ? position
                 : position > 64 && is_extent(&g->s->at[i]) ? below(state, 3)
-                                                    : draw_position(g->s, &x, i, state);
+                                                           : draw_position(g->s, &x, i, state);
     if (fits(g, &x)) return x;
   }
   return (setting){0};
@@ -150,6 +166,9 @@ void generator_describe(const generator *g, GString *out) {
     ends += g->furthest.at[i] == d->count - 1;
     if (!d->choices) largest = MAX(largest, dimension_value(d, g->furthest.at[i]));
   }
-  g_string_append_printf(out, "%lld of %lld pairs, %lld of %d far ends, extents to %lld; %lld cases with equal ones, %lld with primes",
-                         (long long)g->pairs, pairs, ends, g->s->count, largest, (long long)g->equal, (long long)g->prime);
+  g_string_append_printf(out,
+                         "%lld of %lld pairs, %lld of %d far ends, extents to %lld; %lld cases with equal "
+                         "ones, %lld with primes",
+                         (long long)g->pairs, pairs, ends, g->s->count, largest, (long long)g->equal,
+                         (long long)g->prime);
 }

@@ -65,7 +65,8 @@ static void examine_kernel(runner *r, const cJSON *request, case_result *result,
     const buffer *b = i < inputs ? &r->inputs[i] : &r->cotangents[i - inputs];
     tensors[i] = (witness_tensor){b->name, b->type, i < inputs && r->kernel->inputs[i].values};
   }
-  if (result->verdict == VERDICT_PASS && tree_at(request, "values")) witness_replay(&w, tree_at(request, "values"), result);
+  if (result->verdict == VERDICT_PASS && tree_at(request, "values"))
+    witness_replay(&w, tree_at(request, "values"), result);
   if (result->verdict == VERDICT_FAIL && cJSON_IsTrue(tree_at(request, "simplify")))
     cJSON_AddItemToObject(answer, "values", witness_simplify(&w, last));
 }
@@ -84,7 +85,8 @@ static cJSON *answer_kernel(const vjpcheck_op *op, int64_t *parameters, const cJ
   const char *skip = op->kernel(parameters, &theirs);
   if (skip) return object_with("skip", skip);
   vjpcheck_kernel k = theirs;
-  k.forward = k.forward ? beating_forward : NULL, k.backward = k.backward ? plain_backward : NULL, k.context = &theirs;
+  k.forward = k.forward ? beating_forward : NULL, k.backward = k.backward ? plain_backward : NULL,
+  k.context = &theirs;
   g_autoptr(GError) error = NULL;
   g_autoptr(runner) r = runner_new(&k, &error);
   g_autoptr(case_result) result = case_new("", "");
@@ -126,7 +128,8 @@ static cJSON *greeting(const vjpcheck_op *ops) {
     cJSON *entry = cJSON_AddObjectToObject(declared, op->name);
     for (const vjpcheck_parameter *p = op->parameters; p < op->parameters + parameter_count(op); p++) {
       cJSON *range = cJSON_AddObjectToObject(entry, p->name);
-      cJSON_AddNumberToObject(range, "min", (double)p->min), cJSON_AddNumberToObject(range, "max", (double)p->max);
+      cJSON_AddNumberToObject(range, "min", (double)p->min),
+          cJSON_AddNumberToObject(range, "max", (double)p->max);
     }
   }
   return g_steal_pointer(&message);
@@ -138,7 +141,8 @@ static cJSON *answer_request(const vjpcheck_op *op, const cJSON *request) {
   const cJSON *item = NULL;
   while (op->name && g_strcmp0(op->name, tree_text(request, "op")) != 0) op++;
   if (!op->name) return object_with("error", "there is no such op");
-  cJSON_ArrayForEach(item, tree_at(request, "params")) if (next < parameters + MAX_DIMENSIONS) tree_integer(item, next++);
+  cJSON_ArrayForEach (item, tree_at(request, "params"))
+    if (next < parameters + MAX_DIMENSIONS) tree_integer(item, next++);
   return op->kernel ? answer_kernel(op, parameters, request) : answer_bridge(op, parameters);
 }
 
@@ -148,11 +152,13 @@ void host_serve(const char *plugin) {
   g_autofree char *path = g_canonicalize_filename(plugin, NULL);
   GModule *module = g_module_open(path, G_MODULE_BIND_LOCAL);
   void *abi = NULL, *ops = NULL;
-  if (!module || !g_module_symbol(module, "vjpcheck_plugin_abi", &abi) || !g_module_symbol(module, "vjpcheck_plugin_ops", &ops)) {
+  if (!module || !g_module_symbol(module, "vjpcheck_plugin_abi", &abi) ||
+      !g_module_symbol(module, "vjpcheck_plugin_ops", &ops)) {
     say(object_with("error", module ? "it has no VJPCHECK_PLUGIN(...)" : g_module_error()));
     return;
   }
-  say(*(int32_t *)abi == VJPCHECK_ABI ? greeting(ops) : object_with("error", "it was built with another vjpcheck.h"));
+  say(*(int32_t *)abi == VJPCHECK_ABI ? greeting(ops)
+                                      : object_with("error", "it was built with another vjpcheck.h"));
   char *line = NULL;
   for (size_t room = 0; getline(&line, &room, stdin) > 0;) {
     g_autoptr(tree) request = tree_parse(line);
@@ -170,7 +176,8 @@ void host_add_request(cJSON *request, const trial *t) {
 
 static void read_gradient(case_result *c, const cJSON *entry) {
   gsize size = 0;
-  const char *record = tree_text(entry, "record"), *input = tree_text(entry, "input"), *like = tree_text(entry, "looks_like");
+  const char *record = tree_text(entry, "record"), *input = tree_text(entry, "input"),
+             *like = tree_text(entry, "looks_like");
   g_autofree gradient_result *g = record && input ? (void *)g_base64_decode(record, &size) : NULL;
   if (size != sizeof *g) return;
   g->input = arena_printf(c->memory, "%s", input), g->caused_by = NULL;
@@ -188,8 +195,9 @@ bool host_read_answer(const cJSON *answer, trial *t) {
   c->verdict = v >= 0 && v < VERDICT_COUNT ? (verdict)v : VERDICT_ERROR, c->points = (int)points;
   if (message) case_conclude(c, c->verdict, "%s", message);
   c->gradients = arena_array(c->memory, gradient_result, cJSON_GetArraySize(gradients));
-  cJSON_ArrayForEach(item, gradients) read_gradient(c, item);
-  cJSON_ArrayForEach(item, tree_at(answer, "notes")) if (cJSON_IsString(item)) case_note(c, "%s", item->valuestring);
+  cJSON_ArrayForEach (item, gradients) read_gradient(c, item);
+  cJSON_ArrayForEach (item, tree_at(answer, "notes"))
+    if (cJSON_IsString(item)) case_note(c, "%s", item->valuestring);
   t->values = cJSON_Duplicate(tree_at(answer, "values"), true);
   return true;
 }

@@ -21,7 +21,8 @@ static heard start(source *s, cJSON **greeting, char **why) {
   const char *host[] = {"/proc/self/exe", "fuzz", "--host", s->plugin, NULL};
   g_autoptr(GError) error = NULL;
   s->child = child_start((char **)(s->plugin ? host : shell), &error);
-  if (s->child) return converse(s, NULL, START_FACTOR * (s->timeout ? s->timeout : DEFAULT_TIMEOUT), greeting, why);
+  if (s->child)
+    return converse(s, NULL, START_FACTOR * (s->timeout ? s->timeout : DEFAULT_TIMEOUT), greeting, why);
   *why = g_strdup(error->message);
   return HEARD_CRASH;
 }
@@ -59,7 +60,7 @@ static bool read_greeting(source *s, GError **error) {
     return refuse(error, "its greeting must have \"protocol\": 1");
   if (!cJSON_IsObject(ops) || !ops->child) return refuse(error, "its greeting declares no \"ops\"");
   s->ops = arena_array(s->memory, lowering, cJSON_GetArraySize(ops));
-  cJSON_ArrayForEach(item, ops) {
+  cJSON_ArrayForEach (item, ops) {
     if (tree_at(ops, item->string) != item) return refuse(error, "op %s is declared twice", item->string);
     if (!read_op(s, item, error)) return false;
   }

@@ -39,7 +39,7 @@ static bool parse_dimension(dimension *d, const cJSON *declared, arena *memory) 
   d->count = d->usual = cJSON_GetArraySize(choices);
   if (!cJSON_IsArray(choices) || d->count < 1 || d->count > MOST_CHOICES) return false;
   g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-  cJSON_ArrayForEach(item, choices) g_ptr_array_add(sorted, item);
+  cJSON_ArrayForEach (item, choices) g_ptr_array_add(sorted, item);
   g_ptr_array_sort(sorted, by_complexity);
   d->choices = arena_array(memory, const char *, d->count);
   for (int64_t i = 0; i < d->count; i++) {
@@ -53,7 +53,7 @@ bool space_parse(space *s, const cJSON *declared, arena *memory, GError **error)
   if (!cJSON_IsObject(declared) || cJSON_GetArraySize(declared) > MAX_DIMENSIONS)
     return refuse(error, "its parameters must be an object with at most %d entries", MAX_DIMENSIONS);
   const cJSON *item = NULL;
-  cJSON_ArrayForEach(item, declared) {
+  cJSON_ArrayForEach (item, declared) {
     if (tree_at(declared, item->string) != item) return refuse(error, "%s is declared twice", item->string);
     if (!parse_dimension(&s->at[s->count++], item, memory))
       return refuse(error, "%s needs whole numbers min <= max, or a list of 1 to %d choices", item->string,
@@ -100,7 +100,7 @@ bool setting_parse(const space *s, const cJSON *object, setting *x, GError **err
   const cJSON *item = NULL;
   *x = (setting){0};
   if (!cJSON_IsObject(object)) return refuse(error, "\"params\" must be an object");
-  cJSON_ArrayForEach(item, object) {
+  cJSON_ArrayForEach (item, object) {
     int i = 0;
     while (i < s->count && !g_str_equal(s->at[i].name, item->string)) i++;
     if (i == s->count) return refuse(error, "the op has no parameter %s", item->string);
@@ -115,6 +115,7 @@ void setting_record(const space *s, const setting *x, case_result *result) {
   result->param_count = s->count;
   for (int i = 0; i < s->count; i++) {
     const dimension *d = &s->at[i];
-    result->params[i] = (parameter){d->name, dimension_value(d, x->at[i]), d->choices ? d->choices[x->at[i]] : NULL};
+    result->params[i] =
+        (parameter){d->name, dimension_value(d, x->at[i]), d->choices ? d->choices[x->at[i]] : NULL};
   }
 }

@@ -31,8 +31,10 @@ static bridge_case bridge_case_of(const trial *t, bool *fits) {
 }
 
 void trial_fetch(trial *t) {
-  static const trial_kind kinds[] = {[HEARD_CRASH] = TRIAL_CRASH, [HEARD_HANG] = TRIAL_HANG,
-                                     [HEARD_NONSENSE] = TRIAL_NONSENSE, [HEARD_INTERRUPT] = TRIAL_INTERRUPTED};
+  static const trial_kind kinds[] = {[HEARD_CRASH] = TRIAL_CRASH,
+                                     [HEARD_HANG] = TRIAL_HANG,
+                                     [HEARD_NONSENSE] = TRIAL_NONSENSE,
+                                     [HEARD_INTERRUPT] = TRIAL_INTERRUPTED};
   source *s = t->op->from;
   bool fits = true;
   if (t->op->bridge) bridge_case_of(t, &fits);
@@ -107,7 +109,8 @@ static void judge_answer(trial *t) {
     judge_texts(t, forward, backward);
   } else {
     g_autofree char *text = tree_print(t->answer);
-    g_autofree char *why = g_strdup_printf("answers with neither a forward and a backward nor a skip: %.200s", text);
+    g_autofree char *why =
+        g_strdup_printf("answers with neither a forward and a backward nor a skip: %.200s", text);
     conclude(t, TRIAL_NONSENSE, VERDICT_FAIL, why);
   }
 }
@@ -118,7 +121,8 @@ void trial_judge(trial *t) {
   if (!t->result) (t->answer ? judge_answer : judge_bridge)(t);
   if (t->kind == TRIAL_PASSED) t->kind = kinds[t->result->verdict];
   g_clear_pointer(&t->answer, cJSON_Delete);
-  t->result->suite = t->op->name, t->result->seconds = (double)(g_get_monotonic_time() - started) / G_USEC_PER_SEC;
+  t->result->suite = t->op->name,
+  t->result->seconds = (double)(g_get_monotonic_time() - started) / G_USEC_PER_SEC;
   setting_record(&t->op->space, &t->setting, t->result);
 }
 

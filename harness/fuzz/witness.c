@@ -23,7 +23,8 @@ static void simplify(const witness *w, cell **at, cell *x, int64_t count, simpli
   }
   if (!changed || w->fails(w->context, (point)at)) return;
   for (int64_t k = 0; k < count; k++) x[k] = before[k];
-  if (count > 1) simplify(w, at, x, count / 2, simpler), simplify(w, at, x + count / 2, count - count / 2, simpler);
+  if (count > 1)
+    simplify(w, at, x, count / 2, simpler), simplify(w, at, x + count / 2, count - count / 2, simpler);
 }
 
 static bool is_small(const witness *w) {
@@ -73,9 +74,11 @@ void witness_replay(const witness *w, const cJSON *saved, case_result *result) {
     const cJSON *data = tree_at(cJSON_GetArrayItem(saved, i), "data"), *item = NULL;
     cell *next = at[i];
     fits = cJSON_GetArraySize(data) == type_count(&w->tensors[i].type);
-    cJSON_ArrayForEach(item, data) if (fits) *next++ = cell_from_real(w->tensors[i].type.element, tree_real(item));
+    cJSON_ArrayForEach (item, data)
+      if (fits) *next++ = cell_from_real(w->tensors[i].type.element, tree_real(item));
   }
-  if (!fits) case_note(result, "the saved values no longer fit the op's tensors, so only drawn ones were used");
+  if (!fits)
+    case_note(result, "the saved values no longer fit the op's tensors, so only drawn ones were used");
   if (fits && w->fails(w->context, (point)at))
     case_conclude(result, VERDICT_FAIL, "a gradient is wrong at the saved values");
 }
@@ -90,8 +93,9 @@ void witness_problem(const problem *p, const role *roles, judge_settings setting
   int count = graph_arguments(p->g).n, inputs = count - p->cotangents.n;
   witness_tensor *tensors = arena_array(p->g->memory, witness_tensor, count);
   for (int i = 0; i < count; i++)
-    tensors[i] = (witness_tensor){i < inputs ? names[i] : arena_printf(p->g->memory, "cotangent %d", i - inputs),
-                                  *type_of(p->g, graph_arguments(p->g).at[i]), roles[i].kind == ROLE_ONE_HOT};
+    tensors[i] =
+        (witness_tensor){i < inputs ? names[i] : arena_printf(p->g->memory, "cotangent %d", i - inputs),
+                         *type_of(p->g, graph_arguments(p->g).at[i]), roles[i].kind == ROLE_ONE_HOT};
   /* A definition indexes by its integers unchecked, and saved ones could be anything. */
   settings.define = NULL;
   g_autoptr(judge) j = judge_new(p, &settings);
@@ -99,6 +103,5 @@ void witness_problem(const problem *p, const role *roles, judge_settings setting
   if (saved && result->verdict == VERDICT_PASS) witness_replay(&w, saved, result);
   if (!simple || result->verdict != VERDICT_FAIL || !is_small(&w)) return;
   g_autoptr(sampler) s = sampler_new(p, roles, 0);
-  for (int n = 0; n < POINTS_TRIED && !*simple; n++)
-    *simple = witness_simplify(&w, sampler_draw(s, n, NULL));
+  for (int n = 0; n < POINTS_TRIED && !*simple; n++) *simple = witness_simplify(&w, sampler_draw(s, n, NULL));
 }

@@ -20,7 +20,8 @@ typedef struct {
 
 /* A simpler point that fails as `at` does. NULL if it does not fail, or is too large to be read. */
 cJSON *witness_simplify(const witness *w, point at);
-/* Fails `result` if the saved values do. Those that no longer fit the tensors are passed over, with a note. */
+/* Fails `result` if the saved values do. Those that no longer fit the tensors are passed over, with a note.
+ */
 void witness_replay(const witness *w, const cJSON *saved, case_result *result);
 
 /* For a graph: replays `saved` if there are any and `result` passes; and if it fails, looks for `simple`

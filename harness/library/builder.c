@@ -11,7 +11,9 @@ struct vjpcheck_graph {
   value results[VJPCHECK_MAX_TENSORS], gradients[VJPCHECK_MAX_TENSORS];
 };
 
-vjpcheck_graph *builder_new(void) { return g_memdup2(&(vjpcheck_graph){graph_new()}, sizeof(vjpcheck_graph)); }
+vjpcheck_graph *builder_new(void) {
+  return g_memdup2(&(vjpcheck_graph){graph_new()}, sizeof(vjpcheck_graph));
+}
 
 void builder_free(vjpcheck_graph *b) {
   graph_free(b->g);
@@ -34,7 +36,8 @@ static dims as_dims(vjpcheck_graph *b, vjpcheck_list list) {
 }
 
 static bool has_axis(vjpcheck_graph *b, value x, int axis) {
-  return known(b, x) && ((axis >= 0 && axis < shape_of(b->g, x)->n) || graph_fail(b->g, "there is no axis %d", axis));
+  return known(b, x) &&
+         ((axis >= 0 && axis < shape_of(b->g, x)->n) || graph_fail(b->g, "there is no axis %d", axis));
 }
 
 /* OP_INVALID, and a failed graph, unless the op is between these two. */
@@ -49,7 +52,8 @@ static opcode named(vjpcheck_graph *b, const char *name, opcode first, opcode la
 value vjpcheck_input(vjpcheck_graph *b, const char *name, vjpcheck_list shape) {
   if (!b) return NO_VALUE;
   if (!name || b->result_count || b->input_count == VJPCHECK_MAX_TENSORS)
-    return graph_fail(b->g, "there may be %d inputs, each with a name, before any result", VJPCHECK_MAX_TENSORS);
+    return graph_fail(b->g, "there may be %d inputs, each with a name, before any result",
+                      VJPCHECK_MAX_TENSORS);
   b->names[b->input_count++] = arena_printf(b->g->memory, "%s", name);
   return graph_argument(b->g, (tensor_type){F64, as_dims(b, shape)});
 }
@@ -69,7 +73,9 @@ void vjpcheck_gradient(vjpcheck_graph *b, value x, value dx) {
   if (i >= 0) b->gradients[i] = dx;
 }
 
-value vjpcheck_splat(vjpcheck_graph *b, value like, double x) { return known(b, like) ? op_like(b->g, like, x) : NO_VALUE; }
+value vjpcheck_splat(vjpcheck_graph *b, value like, double x) {
+  return known(b, like) ? op_like(b->g, like, x) : NO_VALUE;
+}
 
 value vjpcheck_unary(vjpcheck_graph *b, const char *name, value x) {
   opcode op = known(b, x) ? named(b, name, OP_NEGATE, OP_NOT) : OP_INVALID;
@@ -94,7 +100,8 @@ value vjpcheck_reduce(vjpcheck_graph *b, const char *name, value x, vjpcheck_lis
 }
 
 value vjpcheck_contract(vjpcheck_graph *b, value x, int32_t x_axis, value y, int32_t y_axis) {
-  return has_axis(b, x, x_axis) && has_axis(b, y, y_axis) ? op_contract(b->g, x, x_axis, y, y_axis) : NO_VALUE;
+  return has_axis(b, x, x_axis) && has_axis(b, y, y_axis) ? op_contract(b->g, x, x_axis, y, y_axis)
+                                                          : NO_VALUE;
 }
 
 value vjpcheck_broadcast(vjpcheck_graph *b, value x, vjpcheck_list shape, vjpcheck_list axes) {

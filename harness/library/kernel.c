@@ -45,8 +45,9 @@ static void plan_questions(inquiry *q, int input, uint64_t seed) {
   for (int k = 0; singles < count && k < BLOCKS; k++)
     ask_later(q, input, k * count / BLOCKS, (k + 1) * count / BLOCKS);
   if (singles < count)
-    case_note(q->result, "%" G_GINT64_FORMAT " elements of %s were differenced singly, and the rest in blocks",
-              singles, q->r->inputs[input].name);
+    case_note(q->result,
+              "%" G_GINT64_FORMAT " elements of %s were differenced singly, and the rest in blocks", singles,
+              q->r->inputs[input].name);
 }
 
 static inquiry inquiry_new(runner *r, uint64_t seed, case_result *result) {
@@ -92,8 +93,10 @@ static bool ask(inquiry *q, const probe *p) {
   measurement f = probe_kernel(q->r, q->base, p, &q->window[p->input]);
   if (f.verdict == SLOPE_REFUTED) convict(q, *p, f);
   if (f.verdict != SLOPE_CONFIRMED) return false;
-  if (fabs(f.claimed) > f.tolerance)
-    g->zero = false, g->error = fmax(g->error, fabs(f.claimed - f.measured) / q->base->largest[p->input]);
+  g->zero &= fabs(f.claimed) <= f.tolerance;
+  /* Where the gradient is all but zero, a relative error would only show the noise. */
+  if (fabs(f.claimed) > 100 * f.tolerance)
+    g->error = fmax(g->error, fabs(f.claimed - f.measured) / q->base->largest[p->input]);
   return true;
 }
 
@@ -106,7 +109,7 @@ static void ask_about_oddities(inquiry *q, int input) {
   for (int64_t first = 0, asked = 0; first < MIN(x->count, 4 * TIE_PROBES) && asked < TIE_PROBES; first++) {
     int64_t earlier = 0, later = 0;
     for (int64_t k = 0; k < x->count; k++)
-      if (buffer_get(x, k) == buffer_get(x, first)) earlier += k < first, later += k > first;
+      if (buffer_get(x, k) == buffer_get(x, first)) earlier += k<first, later += k> first;
     if (later && !earlier) ask(q, &(probe){input, first, x->count, true}), asked++;
   }
 }

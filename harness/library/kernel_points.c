@@ -11,7 +11,7 @@ static double draw_unbounded(draw_style style, uint64_t seed, int64_t k) {
   static const double sizes[DRAW_STYLES] = {1.5, 8, 0.25, 1.5, 1.5, 0, 200, 2000};
   double x = (2 * uniform(seed, k) - 1) * sizes[style];
   if (style == DRAW_SOME_ZEROS && uniform(~seed, k) < 0.3) return 0;
-  return style == DRAW_TIES ? round(x) : x;
+  return style == DRAW_TIES ? round(x) + 0.0 : x;
 }
 
 static double draw_real(double low, double high, draw_style style, uint64_t seed, int64_t k) {

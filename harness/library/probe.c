@@ -35,6 +35,35 @@ static double residual(void *context, double t) {
   return change;
 }
 
+/* How far the one-sided slopes can differ. Kinks in two outputs may cancel in the residual and leave it
+ * looking smooth, so this adds them by size. Curvature and noise only make it larger. */
+static double bend(const path *w, double h) {
+  const runner *r = w->r;
+  g_autofree double *sums = g_new0(double, r->elements);
+  double total = 0;
+  for (int side = -1; side <= 1; side += 2) {
+    if (!isfinite(residual((void *)w, side * h))) return INFINITY;
+    double *sum = sums;
+    for (int i = 0; i < r->kernel->output_count; i++)
+      for (int64_t e = 0; e < r->outputs[i].count; e++, sum++) {
+        *sum += buffer_get(&r->outputs[i], e) - w->base->outputs[i][e];
+        if (side > 0) total += fabs(*sum * buffer_get(&r->cotangents[i], e));
+      }
+  }
+  return total / h;
+}
+
+static estimate judge_finite(const path *w, const blackbox *b, double negligible, int *window) {
+  estimate e = blackbox_confirm(b, window);
+  double h = sqrt(b->epsilon);
+  if (e.verdict == SLOPE_REFUTED &&
+      !(fabs(e.value) > fmin(bend(w, h / 4), fmin(bend(w, 2 * h), bend(w, 16 * h)))))
+    e.verdict = SLOPE_UNRESOLVED;
+  if (e.verdict == SLOPE_UNRESOLVED && fabs(e.value) <= e.radius && e.radius <= negligible)
+    e.verdict = SLOPE_CONFIRMED;
+  return e;
+}
+
 /* Steps go by the size of the input as a whole: an element's own may be next to nothing. */
 static double step_unit(const buffer *x) {
   enum { SAMPLED = 64 };
@@ -51,33 +80,36 @@ measurement probe_kernel(runner *r, const baseline *base, const probe *p, int *w
   int64_t count = p->end - p->first;
   g_autofree double *start = g_new0(double, count), *along = g_new0(double, count);
   bool bounded = declared->low < declared->high;
-  path w = {r, base, p, bounded ? declared->low : -INFINITY, bounded ? declared->high : INFINITY, start, along};
+  path w = {r,     base, p, bounded ? declared->low : -INFINITY, bounded ? declared->high : INFINITY,
+            start, along};
   double unit = step_unit(x), slope = 0, terms = 0, length = 0;
   for (int64_t k = 0; k < count; k++) {
     start[k] = buffer_get(x, p->first + k);
     double size = fmax(unit, fabs(start[k]) / 4), room = fmin(start[k] - w.low, w.high - start[k]);
     double factor = (double)(mix((uint64_t)p->first, (uint64_t)k) >> 11) * 0x1p-53 - 0.5;
     along[k] = p->ties     ? size * (start[k] == start[0])
-                 : count > 1 ? fmin(size, 4 * room) * (factor + copysign(0.5, factor))
-                             : size;
+               : count > 1 ? fmin(size, 4 * room) * (factor + copysign(0.5, factor))
+                           : size;
     slope += claimed[k] * along[k], length = hypot(length, along[k]);
     terms = hypot(terms, fmax(finite_or_zero(fabs(claimed[k])), base->typical[p->input]) * along[k]);
   }
   /* A backward may lose half of its digits. A confirmation must be good to a few times that, or to six
    * digits; where the whole gradient is zero but for rounding, of the cotangents, which are of order one. */
-  double half_digits = sqrt(base->epsilon), noise = base->noise[p->input];
+  double half_digits = sqrt(base->epsilon), noise = base->noise[p->input],
+         enough = fmax(8 * half_digits, 1e-6);
   bool zero = base->largest[p->input] <= fmax(noise, half_digits);
   blackbox b = {residual,
                 &w,
                 base->epsilon,
                 .quantum = 2 * base->epsilon * base->weight,
                 .allowance = half_digits * terms + noise * length,
-                .resolution = fmax(8 * half_digits, 1e-6) * (zero ? length : terms)};
+                .resolution = enough * (terms > 0 ? terms : length)};
   estimate e = {SLOPE_UNRESOLVED, NAN, 0};
   if (isfinite(slope) && length > 0)
-    e = blackbox_confirm(&b, window);
+    e = judge_finite(&w, &b, zero ? enough * length : 0, window);
   else if (count == 1 && blackbox_is_bounded(&b))
-    e.verdict = SLOPE_REFUTED, e.value = (residual(&w, half_digits) - residual(&w, -half_digits)) / 2 / half_digits;
+    e.verdict = SLOPE_REFUTED,
+    e.value = (residual(&w, half_digits) - residual(&w, -half_digits)) / 2 / half_digits;
   for (int64_t k = 0; k < count; k++) buffer_set(x, p->first + k, (cell){.f = start[k]});
   double per = p->ties ? along[0] : length;
   return (measurement){e.verdict, slope / per, (finite_or_zero(slope) + e.value) / per, e.radius / per};

@@ -141,8 +141,8 @@ bool runner_forward(runner *r, double start) {
   void *inputs[VJPCHECK_MAX_TENSORS], *outputs[VJPCHECK_MAX_TENSORS];
   if (r->offence) return false;
   for (int i = 0; i < k->output_count; i++) buffer_fill(&r->outputs[i], start);
-  int32_t status =
-      k->forward(k->context, (const void *const *)addresses(r->inputs, inputs), addresses(r->outputs, outputs));
+  int32_t status = k->forward(k->context, (const void *const *)addresses(r->inputs, inputs),
+                              addresses(r->outputs, outputs));
   if (status) runner_accuse(r, "the forward returns the error %d", status);
   inspect(r, "forward", r->inputs, k->input_count, true);
   inspect(r, "forward", r->outputs, k->output_count, false);
@@ -161,9 +161,9 @@ bool runner_backward(runner *r, double start, uint32_t wanted, bool in_place) {
   }
   for (buffer *y = r->outputs; y < r->outputs + k->output_count; y++) memcpy(y->copy, y->data, y->bytes);
   if (in_place) cotangents[0] = memcpy(r->gradients[0].data, cotangents[0], r->cotangents[0].bytes);
-  int32_t status =
-      k->backward(k->context, (const void *const *)addresses(r->inputs, inputs),
-                  (const void *const *)addresses(r->outputs, outputs), (const void *const *)cotangents, gradients);
+  int32_t status = k->backward(k->context, (const void *const *)addresses(r->inputs, inputs),
+                               (const void *const *)addresses(r->outputs, outputs),
+                               (const void *const *)cotangents, gradients);
   if (status) runner_accuse(r, "the backward returns the error %d", status);
   inspect(r, "backward", r->inputs, k->input_count, true);
   inspect(r, "backward", r->outputs, k->output_count, true);

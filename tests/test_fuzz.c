@@ -1,0 +1,117 @@
+/* fuzz and replay, run as a user runs them. */
+#include "tests/support.h"
+
+#include <signal.h>
+
+static const char *built(const char *name) {
+  g_autofree char *folder = g_path_get_dirname(VJPCHECK_PROGRAM),
+                  *path = g_build_filename(folder, "tests", name, NULL);
+  return g_intern_string(path);
+}
+
+#define PLANTED "--plugin", built("libplanted.so")
+
+Test(fuzz, every_planted_fault_is_found) {
+  g_autofree char *text = NULL;
+  cr_assert(g_file_get_contents(SOURCE_ROOT "/tests/planted/faults.txt", &text, NULL, NULL));
+  g_auto(GStrv) words = g_strsplit_set(g_strchomp(text), " \n", -1);
+  cr_assert_geq(g_strv_length(words), 60);
+  for (char **fault = words; *fault; fault += 2) {
+    g_setenv("PLANTED", fault[0], TRUE);
+    g_auto(outcome) o = VJPCHECK("fuzz", fault[1], PLANTED, "--edges", "--cases", "18");
+    cr_assert_eq(o.code, 1, "%s: %s%s", fault[0], o.out, o.err);
+  }
+}
+
+Test(fuzz, right_lowerings_pass) {
+  g_auto(outcome) planted = VJPCHECK("fuzz", PLANTED, "--edges", "--cases", "20");
+  g_auto(outcome) example = VJPCHECK("fuzz", "--plugin", built("libexample.so"), "--cases", "10");
+  g_auto(outcome) emitter = VJPCHECK("fuzz", "--emitter", "python3 examples/emitter.py", "--cases", "10");
+  cr_assert_eq(planted.code + example.code + emitter.code, 0, "%s%s%s", planted.out, example.out,
+               emitter.out);
+}
+
+Test(fuzz, a_failure_is_shrunk_saved_and_replayed_against_the_current_lowering) {
+  const char *corpus = scratch_file("cases", NULL);
+  g_setenv("PLANTED", "heads_summed_as_tiled", TRUE);
+  g_auto(outcome) found = VJPCHECK("fuzz", "heads", PLANTED, "--cases", "30", "--corpus", corpus);
+  assert_contains(found.out, "smallest: {\"keys\":2,\"each\":2}");
+  assert_contains(found.out, "\"data\":[0,");
+  g_auto(outcome) still = VJPCHECK("replay", corpus);
+  assert_contains(still.out, "0 passed, 1 failed");
+  g_unsetenv("PLANTED");
+  g_auto(outcome) fixed = VJPCHECK("replay", corpus);
+  cr_assert_eq(fixed.code, 0, "%s", fixed.out);
+}
+
+Test(fuzz, a_claimed_built_in_must_match_its_definition) {
+  g_autofree char *right = corpus_text("../examples/emitter.py");
+  g_autofree char *shifted = replace_once(right, "dense<0.0> : {t}", "dense<0.5> : {t}");
+  g_autofree char *command = g_strconcat("python3 ", scratch_file("emitter.py", shifted), NULL);
+  g_auto(outcome) o = VJPCHECK("fuzz", "relu", "--emitter", command, "--cases", "1");
+  assert_contains(o.out, "differs from its definition");
+}
+
+Test(fuzz, an_emitter_that_misbehaves_is_a_finding_and_leaves_no_process) {
+  const char *const ways[][2] = {{"exit 3", "crashes with exit code 3"},
+                                 {"sleep 60", "hangs"},
+                                 {"echo what", "not a JSON object"},
+                                 {"echo {}", "neither"}};
+  const char *pids = scratch_file("pids", NULL);
+  for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
+    g_autofree char *command = g_strdup_printf("sleep 60 & echo $! > %s; echo '{\"protocol\": 1, \"ops\": "
+                                               "{\"f\": {\"on\": {\"choices\": [true, false]}}}}'; "
+                                               "while read -r line; do %s; done",
+                                               pids, ways[i][0]);
+    g_auto(outcome) o =
+        VJPCHECK("fuzz", "--emitter", command, "--cases", "2", "--timeout", "0.4", "--json", "-");
+    cr_assert_eq(o.code, 1, "%s", o.err);
+    assert_contains(o.out, ways[i][1]);
+    assert_contains(o.out, "case_0001");
+    assert_contains(o.out, "\"params\":{\"on\":false}");
+    g_autofree char *pid = NULL;
+    cr_assert(g_file_get_contents(pids, &pid, NULL, NULL));
+    cr_assert_eq(kill((pid_t)g_ascii_strtoll(pid, NULL, 10), 0), -1);
+  }
+}
+
+static void add_cases(GHashTable *into, const char *shard) {
+  g_auto(outcome) o = VJPCHECK("fuzz", "pool", PLANTED, "--cases", "30", "--shard", shard, "--json", "-");
+  g_autoptr(cJSON) report = cJSON_Parse(o.out);
+  cJSON *item = NULL;
+  cJSON_ArrayForEach (item, cJSON_GetObjectItem(report, "cases")) {
+    cJSON_DeleteItemFromObject(item, "seconds");
+    g_hash_table_add(into, cJSON_PrintUnformatted(item));
+  }
+}
+
+Test(fuzz, shards_together_equal_the_whole) {
+  g_setenv("PLANTED", "winner_credited_once", TRUE);
+  g_autoptr(GHashTable) cases = g_hash_table_new_full(g_str_hash, g_str_equal, cJSON_free, NULL);
+  add_cases(cases, "1/2");
+  cr_assert_eq(g_hash_table_size(cases), 15);
+  add_cases(cases, "2/2");
+  cr_assert_eq(g_hash_table_size(cases), 30);
+  add_cases(cases, "1/1");
+  cr_assert_eq(g_hash_table_size(cases), 30);
+}
+
+Test(fuzz, sigterm_still_writes_the_report) {
+  const char *command =
+      "echo '{\"protocol\": 1, \"ops\": {\"f\": {}}}'; read -r a; echo {}; read -r b; kill $PPID; sleep 60";
+  g_auto(outcome) o = VJPCHECK("fuzz", "--emitter", command, "--time", "600", "--json", "-");
+  cr_assert_eq(o.code, 1);
+  assert_contains(o.out, "case_0000");
+}
+
+Test(fuzz, bad_input_is_an_error) {
+  const char *const bad[][3] = {{"fuzz", "--shard", "3/2"},        {"fuzz", "--cases", "0"},
+                                {"fuzz", "--time", "nan"},         {"fuzz", "relu", "nothing"},
+                                {"fuzz", "--emitter", "true"},     {"fuzz", "--emitter", "echo {}"},
+                                {"fuzz", "--plugin", "Makefile"},  {"replay", "Makefile", "missing.json"},
+                                {"replay", "examples", "examples"}};
+  for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
+    g_auto(outcome) o = VJPCHECK(bad[i][0], bad[i][1], bad[i][2]);
+    cr_assert_eq(o.code, 2, "%s %s: %s%s", bad[i][1], bad[i][2], o.out, o.err);
+  }
+}
