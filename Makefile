@@ -3,6 +3,7 @@ BUILD ?= build
 REPORTS := $(BUILD)/reports
 VJPCHECK := $(BUILD)/vjpcheck
 
+.PHONY: fuzz-bench
 .PHONY: all run check sanitize lint bench acceptance clean
 
 all:
@@ -13,6 +14,7 @@ all:
 run: all
 	$(VJPCHECK) bridges --junit $(REPORTS)/bridges.xml --json $(REPORTS)/bridges.json
 	$(VJPCHECK) check corpus/right --junit $(REPORTS)/corpus.xml --json $(REPORTS)/corpus.json
+	$(VJPCHECK) replay corpus --junit $(REPORTS)/cases.xml
 
 check: run
 	@meson compile -C $(BUILD)
@@ -39,6 +41,10 @@ bench: all
 acceptance: all
 	@scripts/setup.sh peers
 	build-tools/peers/bin/python scripts/acceptance.py $(VJPCHECK) $(SHARED) $(ACCEPTANCE)
+
+fuzz-bench: all
+	@meson compile -C $(BUILD) planted
+	scripts/fuzz_bench.sh $(BUILD)
 
 clean:
 	rm -rf build build-sanitize

@@ -5,6 +5,7 @@ test_sources = files(
   'test_check.c',
   'test_commands.c',
   'test_compose.c',
+  'test_fuzz.c',
   'test_library.c',
   'test_derivatives.c',
   'test_evaluator.c',
@@ -21,3 +22,6 @@ unit = executable('unit', test_sources,
   dependencies: [core, criterion])
 
 test('unit', unit, depends: vjpcheck, timeout: 600)
+
+shared_module('planted', 'planted/lowerings.c', include_directories: '..', dependencies: cc.find_library('m'))
+shared_module('example', '../examples/plugin.c', include_directories: '../harness', dependencies: cc.find_library('m'))
