@@ -42,7 +42,11 @@ def relu(n: int) -> dict[str, str]:
 
 
 OPS: dict[str, Any] = {
-    "subsample": {"n": {"min": 1, "max": 40}, "stride": {"choices": [1, 2, 3]}, "start": {"min": 0, "max": 3}},
+    "subsample": {
+        "n": {"min": 1, "max": 40},
+        "stride": {"choices": [1, 2, 3]},
+        "start": {"min": 0, "max": 3},
+    },
     "relu": {},  # claims the built-in: its parameters, and its definition
 }
 

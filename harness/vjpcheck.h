@@ -53,7 +53,7 @@ typedef struct {
   const void *values; /* if not NULL, the check is made at these values rather than at drawn ones */
 } vjpcheck_tensor;
 
-/* Promises that a kernel makes. Each is checked. */
+/* How a kernel treats its buffers. */
 enum {
   VJPCHECK_ACCUMULATES = 1,         /* the backward adds to the gradients, rather than setting them */
   VJPCHECK_FORWARD_ACCUMULATES = 2, /* the forward adds to the outputs */

@@ -16,10 +16,10 @@ Test(fuzz, every_planted_fault_is_found) {
   cr_assert(g_file_get_contents(SOURCE_ROOT "/tests/planted/faults.txt", &text, NULL, NULL));
   g_auto(GStrv) words = g_strsplit_set(g_strchomp(text), " \n", -1);
   cr_assert_geq(g_strv_length(words), 60);
-  for (char **fault = words; *fault; fault += 2) {
-    g_setenv("PLANTED", fault[0], TRUE);
-    g_auto(outcome) o = VJPCHECK("fuzz", fault[1], PLANTED, "--edges", "--cases", "18");
-    cr_assert_eq(o.code, 1, "%s: %s%s", fault[0], o.out, o.err);
+  for (char **row = words; *row; row += 2) {
+    g_setenv("PLANTED", row[0], TRUE);
+    g_auto(outcome) o = VJPCHECK("fuzz", row[1], PLANTED, "--edges", "--cases", "18");
+    cr_assert_eq(o.code, 1, "%s: %s%s", row[0], o.out, o.err);
   }
 }
 
