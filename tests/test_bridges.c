@@ -11,6 +11,9 @@ static bridge_case sizeable_case(const bridge *b, int number) {
   bridge_case which = bridge_generate(b, SEED, bridge_small_cases(b) + number);
   for (int i = 0; b->sizes[i].name; i++)
     which.sizes[i] = MAX(which.sizes[i], MIN(b->sizes[i].least + 3 * b->sizes[i].step, b->sizes[i].most));
+  /* Under a causal mask the first query has one key, and so no gradient: flags are left off. */
+  for (int i = 0; b->sizes[i].name; i++)
+    if (b->sizes[i].most == 1) which.sizes[i] = 0;
   return which;
 }
 
