@@ -10,8 +10,15 @@
 
 #include <string.h>
 
-/* A case with a larger tensor would hold up the campaign, and is counted as skipped. */
-enum { LARGEST_TENSOR = 1 << 22 };
+/* A case with a larger tensor would hold up the campaign, and is counted as skipped. Edges cost far more,
+ * and are a matter of values, so only small cases visit them. */
+enum { LARGEST_TENSOR = 1 << 22, LARGEST_FOR_EDGES = 512 };
+
+static bool exceeds(const graph *g, int64_t elements) {
+  for (value v = 1; v < g->size; v++)
+    if (count_of(g, v) > elements) return true;
+  return false;
+}
 
 static void conclude(trial *t, trial_kind kind, verdict v, const char *why) {
   const source *s = t->op->from;
@@ -57,6 +64,7 @@ static void judge_bridge(trial *t) {
   chain c;
   bridge_build(&which, &c);
   g_autoptr(graph) g = c.g;
+  which.edges &= !exceeds(g, LARGEST_FOR_EDGES);
   t->result = bridge_check(&which, &c, t->oracle);
   if (!handles_values(t) || g->error) return;
   problem p = bridge_problem(&c);
@@ -76,12 +84,6 @@ static void judge_values(trial *t, const pair *texts, const check_options *optio
                   t->wants_values ? &t->values : NULL, t->result);
 }
 
-static bool is_too_large(const graph *g) {
-  for (value v = 1; v < g->size; v++)
-    if (count_of(g, v) > LARGEST_TENSOR) return true;
-  return false;
-}
-
 static void judge_texts(trial *t, const char *forward, const char *backward) {
   g_autoptr(GError) error = NULL;
   g_auto(pair) texts = {0};
@@ -89,9 +91,10 @@ static void judge_texts(trial *t, const char *forward, const char *backward) {
   if (!pair_parse(&texts, forward, backward, &error)) {
     g_prefix_error(&error, "gives StableHLO that cannot be read: ");
     conclude(t, TRIAL_UNREADABLE, VERDICT_FAIL, error->message);
-  } else if (is_too_large(texts.forward->g)) {
+  } else if (exceeds(texts.forward->g, LARGEST_TENSOR)) {
     skip(t, "it is too large to fuzz");
   } else {
+    options.edges &= !exceeds(texts.forward->g, LARGEST_FOR_EDGES);
     t->result = check_programs("", texts.forward, texts.backward, &options, false);
     bool fits;
     if (t->op->bridge && t->result->verdict != VERDICT_ERROR)
@@ -118,6 +121,8 @@ static void judge_answer(trial *t) {
 void trial_judge(trial *t) {
   static const trial_kind kinds[] = {TRIAL_PASSED, TRIAL_WRONG, TRIAL_UNREADABLE, TRIAL_UNDECIDED};
   gint64 started = g_get_monotonic_time();
+  if (!t->result && !t->answer && interrupted)
+    conclude(t, TRIAL_INTERRUPTED, VERDICT_ERROR, "was interrupted");
   if (!t->result) (t->answer ? judge_answer : judge_bridge)(t);
   if (t->kind == TRIAL_PASSED) t->kind = kinds[t->result->verdict];
   g_clear_pointer(&t->answer, cJSON_Delete);

@@ -56,9 +56,11 @@ static double bend(const path *w, double h) {
 static estimate judge_finite(const path *w, const blackbox *b, double negligible, int *window) {
   estimate e = blackbox_confirm(b, window);
   double h = sqrt(b->epsilon);
-  if (e.verdict == SLOPE_REFUTED &&
-      !(fabs(e.value) > fmin(bend(w, h / 4), fmin(bend(w, 2 * h), bend(w, 16 * h)))))
-    e.verdict = SLOPE_UNRESOLVED;
+  if (e.verdict == SLOPE_REFUTED) {
+    /* A second kink nearby cancels this one only if it is about as large, and then adds as much again. */
+    double kink = fmin(bend(w, h / 4), fmin(bend(w, 2 * h), bend(w, 16 * h)));
+    if (!(fabs(e.value) > 4 * kink)) e.verdict = SLOPE_UNRESOLVED;
+  }
   if (e.verdict == SLOPE_UNRESOLVED && fabs(e.value) <= e.radius && e.radius <= negligible)
     e.verdict = SLOPE_CONFIRMED;
   return e;
