@@ -89,7 +89,7 @@ static void convict(inquiry *q, probe p, measurement f) {
 
 static bool ask(inquiry *q, const probe *p) {
   gradient_result *g = q->entry[p->input];
-  if (g->verdict == VERDICT_FAIL || q->r->offence) return false;
+  if (!g || g->verdict == VERDICT_FAIL || q->r->offence) return false;
   measurement f = probe_kernel(q->r, q->base, p, &q->window[p->input]);
   if (f.verdict == SLOPE_REFUTED) convict(q, *p, f);
   if (f.verdict != SLOPE_CONFIRMED) return false;

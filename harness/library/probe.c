@@ -57,9 +57,12 @@ static estimate judge_finite(const path *w, const blackbox *b, double negligible
   estimate e = blackbox_confirm(b, window);
   double h = sqrt(b->epsilon);
   if (e.verdict == SLOPE_REFUTED) {
-    /* A second kink nearby cancels this one only if it is about as large, and then adds as much again. */
-    double kink = fmin(bend(w, h / 4), fmin(bend(w, 2 * h), bend(w, 16 * h)));
-    if (!(fabs(e.value) > 4 * kink)) e.verdict = SLOPE_UNRESOLVED;
+    /* A kink bends alike at both widths; noise bends 8 times more at the narrow one, curvature at the wide
+     * one. A second kink nearby cancels it only if it is about as large, and then adds as much again. */
+    double narrow = bend(w, h / 4), wide = bend(w, 2 * h);
+    bool kinked = !(narrow >= 3 * wide || wide >= 4 * narrow) || isinf(wide);
+    if (kinked && !(fabs(e.value) > 4 * fmin(fmin(narrow, wide), bend(w, 16 * h))))
+      e.verdict = SLOPE_UNRESOLVED;
   }
   if (e.verdict == SLOPE_UNRESOLVED && fabs(e.value) <= e.radius && e.radius <= negligible)
     e.verdict = SLOPE_CONFIRMED;

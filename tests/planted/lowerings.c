@@ -118,6 +118,7 @@ static const char *lookup(const int64_t *n, vjpcheck_kernel *k) {
 static void run_heads(call c) {
   for (int64_t h = 0; h < c.n[0] * c.n[1]; h++) {
     if (!c.dy) c.y[h] = c.x[h] * c.w[h / c.n[1]];
+    if (!c.dy) continue;
     if (c.dx) c.dx[h] = c.dy[h] * c.w[h / c.n[1]];
     if (c.dw && (c.dx || !planted("needs_every_gradient")))
       c.dw[planted("heads_summed_as_tiled") ? h % c.n[0] : h / c.n[1]] += c.dy[h] * c.x[h];
