@@ -51,7 +51,7 @@ problem bridge_problem(const chain *c) {
 judge_settings bridge_judging(const bridge_case *which, const chain *c, oracle_choice oracle) {
   return (judge_settings){.oracle = oracle,
                           .generated = true,
-                          .define = chain_define,
+                          .define = which->bridge->random_chain ? NULL : chain_define,
                           .context = c,
                           .edges = which->edges && !which->bridge->strict_maxima};
 }

@@ -20,6 +20,9 @@ typedef struct {
   /* If set, says whether sizes go together. The least ones must. */
   bool (*fits)(const int64_t *sizes);
   bool strict_maxima; /* its backward is not claimed at ties, so --edges leaves it out */
+  /* Its layers meet their definitions in their own bridges. Chained at random, the plain loops add rounding
+   * of their own, which no tolerance measured on the graph covers. */
+  bool random_chain;
 } bridge;
 
 /* catalog.c. The list ends at one with no name. */

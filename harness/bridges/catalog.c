@@ -236,7 +236,7 @@ const bridge bridges[] = {
     {"residual", "relu(x + f(x)): two cotangents meet at x", build_residual, {BATCH, WIDTH("n", 4), WIDTH("hidden", 3)}},
     {"recurrent", "a cell with two results, chained by andThen", build_recurrent, {{"steps", 1, 1, 5, 3}, BATCH, {"n", 1, 1, 6, 3, 67}}},
     {"program", "random programs of these layers, with fan-out and shared parameters", build_program,
-     {{"rows", 1, 1, 4, 2}, {"width", 2, 2, 6, 1}, STEP("0", PROGRAM_LAYERS), STEP("1", 1), STEP("2", 1), STEP("3", 1), STEP("4", 1), STEP("5", 1)}},
+     {{"rows", 1, 1, 4, 2}, {"width", 2, 2, 6, 1}, STEP("0", PROGRAM_LAYERS), STEP("1", 1), STEP("2", 1), STEP("3", 1), STEP("4", 1), STEP("5", 1)}, .random_chain = true},
     {"mlp", "three dense layers, with weight and bias gradients at each", build_mlp, {MLP_SIZES}},
     {"mlp_forward", "the MLP's forward graph, returning both pre-activations too", build_mlp_forward, {MLP_SIZES}},
     {"mlp_loss", "the MLP's whole step, from the cross-entropy back", build_mlp_loss, {MLP_SIZES}},
