@@ -7,6 +7,7 @@ test_sources = files(
   'test_compose.c',
   'test_derivatives.c',
   'test_evaluator.c',
+  'test_fuzz.c',
   'test_library.c',
   'test_numeric.c',
   'test_readme.c',
@@ -27,3 +28,5 @@ test('unit', unit, depends: vjpcheck, timeout: 600)
 # The install checks build this elsewhere. It is listed here so that clang-tidy knows how.
 executable('consumer', 'consumer/consumer.c', include_directories: '../harness', link_with: libvjpcheck,
   build_by_default: false)
+shared_module('planted', 'planted/lowerings.c', include_directories: '..', dependencies: cc.find_library('m'))
+shared_module('example', '../examples/plugin.c', include_directories: '../harness', dependencies: cc.find_library('m'))
