@@ -55,6 +55,11 @@ dims dims_pick(const dims *d, const dims *axes) {
   return picked;
 }
 
+dims dims_part(const dims *d, int64_t from, int64_t to) {
+  dims axes = dims_range(from, to);
+  return dims_pick(d, &axes);
+}
+
 dims dims_others(int64_t rank, const dims *axes) {
   dims others = {0};
   for (int i = 0; i < rank; i++)

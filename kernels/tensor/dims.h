@@ -42,6 +42,8 @@ dims dims_range(int64_t from, int64_t to);
 dims dims_join(dims a, dims b);
 /* d[axes[0]], d[axes[1]], ... */
 dims dims_pick(const dims *d, const dims *axes);
+/* d[from], ..., d[to - 1] */
+dims dims_part(const dims *d, int64_t from, int64_t to);
 /* The axes below `rank` that `axes` leaves out, ascending. */
 dims dims_others(int64_t rank, const dims *axes);
 dims dims_inverse(const dims *permutation);
