@@ -82,15 +82,22 @@ static const cell *sampled(const comparer *c, value v) {
   return v ? rounding_output(c->rounding, values_find(c->roots, v)) : NULL;
 }
 
+static double multiple_moved(const comparer *c, const comparison *anchor) {
+  int64_t count = node_of(c, anchor)->count;
+  double moved = fabs(fit_multiple(sampled(c, anchor->got_value), anchor->got, count) - 1) +
+                 fabs(fit_multiple(sampled(c, anchor->want_value), anchor->want, count) - 1);
+  return isfinite(moved) ? moved : 0;
+}
+
 /* Both sides count in full: a constant that moves them together may yet be rounded differently in each. */
 static void widen(const comparer *c, comparison *x, allowance *a) {
   const cell *got = sampled(c, x->got_value), *want = sampled(c, x->want_value);
   int64_t count = node_of(c, x)->count;
-  double sum = 0;
+  double sum = 0, rescaled = x->anchor ? multiple_moved(c, x->anchor) : 0;
   if (!a->spread) a->spread = g_new0(double, count);
   for (int64_t k = 0; k < count; k++) {
     double moved = (got ? fabs((got[k].f - x->got[k].f) / x->multiple) : 0) +
-                   (want ? fabs(want[k].f - x->want[k].f) : 0);
+                   (want ? fabs(want[k].f - x->want[k].f) : 0) + rescaled * fabs(x->want[k].f);
     if (!isfinite(moved)) {
       x->unmeasurable |= isfinite(x->got[k].f);
       continue;
@@ -115,7 +122,10 @@ bool compare_all(comparer *c, point at, comparison *list, int count, GError **er
     measure_sizes(&list[i], node_of(c, &list[i])->count, &mean);
     allowed[i] = (allowance){relative, UNDERFLOW + (c->pooled ? relative * mean : 0), NULL, 0};
     list[i].unmeasurable = false;
-    classify(c, &list[i], apply(c, &list[i], &allowed[i]));
+    list[i].worst.count = 0;
+    bool within_floor = list[i].largest > 0 && list[i].error * list[i].largest <= allowed[i].absolute &&
+                        list[i].error <= FEW_DIGITS;
+    classify(c, &list[i], within_floor ? 0 : apply(c, &list[i], &allowed[i]));
     open |= is_open(&list[i], &allowed[i]);
   }
   for (int sample = 0; open && sample < (c->costly ? MOST_COSTLY_SAMPLES : MOST_SAMPLES); sample++) {
@@ -158,10 +168,4 @@ double relative_distance(const cell *got, const cell *want, int64_t count, doubl
     apart += difference * difference, size += want[k].f * want[k].f;
   }
   return apart == 0 ? 0 : isnan(apart / size) ? INFINITY : sqrt(apart / size);
-}
-
-VECTORIZED bool all_finite(const cell *x, int64_t count) {
-  int64_t others = 0;
-  for (int64_t k = 0; k < count; k++) others += !(fabs(x[k].f) < INFINITY);
-  return others == 0;
 }

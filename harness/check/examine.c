@@ -2,21 +2,21 @@
 
 #include "harness/check/coverage.h"
 #include "harness/check/domain.h"
+#include "harness/check/edges.h"
 #include "harness/check/pattern.h"
 #include "kernels/tensor/mix.h"
 
 #include <math.h>
 #include <string.h>
 
-/* A problem gets as many points as this much work buys, and a few times that while something is still unseen.
- */
-static const double WORK_FOR_POINTS = 2e8;
-enum { MOST_POINTS = 24, PERSISTENCE = 3, LEAST_ATTEMPTS = 4, GENERATED_ATTEMPTS = 12, MOST_LISTED = 8 };
+/* While something is still unseen, a problem gets PERSISTENCE times the points that it deserves. */
+enum { PERSISTENCE = 3, LEAST_ATTEMPTS = 4, GENERATED_ATTEMPTS = 12, MOST_LISTED = 8 };
 
 typedef struct {
-  bool resolved; /* seen to agree to several digits */
-  bool swamped;  /* seen within a tolerance as large as itself, without being zero */
-  bool dead;     /* seen to be exactly zero, though the forward reads its input */
+  bool resolved;         /* seen to agree to several digits */
+  bool swamped;          /* seen within a tolerance as large as itself, without being zero */
+  bool dead;             /* seen to be exactly zero, though the forward reads its input */
+  bool descends, stalls; /* a step that accumulates gradients moves only now and then */
 } evidence;
 
 typedef struct {
@@ -30,6 +30,7 @@ typedef struct {
   bool searched;
   evidence *evidence; /* by entry of the result */
   int worst_point, most_wrong, last_point;
+  reading *usual; /* by claim: the candidate and the multiple, NaN if that is not the same at every point */
   const ruling *last;
   point at;
   const char *obstacle, *doubt;
@@ -93,15 +94,18 @@ static const ruling *judge_numbered(examiner *x, int number) {
 static bool record_claim(examiner *x, const claim *c, const comparison *found, const reading *read) {
   gradient_result *g = gradient_of(x->result, c);
   evidence *seen = &x->evidence[g - x->result->gradients];
-  bool misdirected = read->misdirected && found->worst.count == 0 && found->resolved;
+  bool misdirected = read->motion > 0 && found->worst.count == 0 && found->resolved;
   if (g->verdict != VERDICT_FAIL && (found->worst.count || misdirected)) {
     g->verdict = VERDICT_FAIL, g->worst = found->worst, g->error = found->error;
-    g->looks_like = misdirected ? read->misdirected
-                                : describe_pattern(x->result->memory, found, shape_of(x->p->g, c->input));
+    g->looks_like = is_left_alone(x->p, c)
+                        ? "no result updates it. If it is frozen on purpose, say so with --skip"
+                    : misdirected ? "the update ascends: it moves along the gradient, not against it"
+                                  : describe_pattern(x->result->memory, found, shape_of(x->p->g, c->input));
   } else if (g->verdict != VERDICT_FAIL && found->resolved) {
     g->error = MAX(g->error, found->error);
   }
   seen->resolved |= found->resolved;
+  seen->descends |= found->resolved && read->motion < 0, seen->stalls |= found->resolved && read->motion == 0;
   seen->swamped |= !found->resolved && !found->zero;
   seen->dead = found->largest == 0 && g->elements > 0 && node_at(x->p->g, c->reference)->op != OP_CONSTANT;
   return found->worst.count > 0;
@@ -125,7 +129,13 @@ static void record(examiner *x, int number, const ruling *r) {
     if (r->why && !x->obstacle) x->obstacle = keep(x, r->why);
     return;
   }
-  if (x->result->points++ == 0) note_multiple(x, r);
+  if (x->result->points++ == 0) {
+    note_multiple(x, r);
+    x->usual = arena_copy(x->e->problem->g->memory, r->readings, sizeof(reading) * (size_t)x->p->claim_count);
+    if (x->e->multiple) *x->e->multiple = r->readings[MAX(r->anchor, 0)].multiple;
+  }
+  for (int i = 0; x->e->judging.edges && i < x->p->claim_count; i++)
+    if (!(fabs(r->readings[i].multiple / x->usual[i].multiple - 1) < 1e-6)) x->usual[i].multiple = NAN;
   if (x->coverage) coverage_add(x->coverage, x->p, judge_decisions(x->judge), r->tape);
   int wrong = 0;
   for (int i = 0; i < x->p->claim_count; i++)
@@ -139,6 +149,7 @@ static bool is_unsettled(const examiner *x) {
   bool unsettled = x->result->points == 0 || x->doubt;
   for (int i = 0; i < x->result->gradient_count; i++) {
     const evidence *seen = &x->evidence[i];
+    unsettled |= seen->stalls && !seen->descends;
     unsettled |= !seen->resolved && (seen->swamped || (seen->dead && !x->e->judging.generated));
   }
   if (unsettled || !x->coverage || is_costly(x->e->problem)) return unsettled;
@@ -157,6 +168,20 @@ static void note_gaps(const examiner *x) {
               lines->str);
 }
 
+/* A forward that is a polynomial fitted to some function, with the backward of the function itself, differs
+ * so. */
+static void note_tiny_errors(const examiner *x) {
+  const problem *p = x->e->problem;
+  for (const claim *c = p->claims; c < p->claims + p->claim_count; c++) {
+    const gradient_result *g = gradient_of(x->result, c);
+    bool tiny = g->worst.count && g->error <= ldexp(32, -dtype_precision(element_of(p->g, c->input))) &&
+                g->error < 1e-5;
+    if (g->verdict == VERDICT_FAIL && !tiny) return;
+  }
+  case_note(x->result, "the error is a few ulps of the declared type: perhaps the forward approximates a "
+                       "function, and the backward is the exact one's");
+}
+
 static void conclude(examiner *x) {
   case_result *result = x->result;
   const problem *p = x->e->problem;
@@ -165,13 +190,16 @@ static void conclude(examiner *x) {
   for (int i = 0; i < result->gradient_count; i++) {
     gradient_result *g = &result->gradients[i];
     const evidence *seen = &x->evidence[i];
+    if (g->verdict != VERDICT_FAIL && seen->stalls && !seen->descends)
+      g->verdict = VERDICT_FAIL,
+      g->looks_like = "the update does not descend: it is the same whatever the gradient's sign";
     failed |= g->verdict == VERDICT_FAIL, resolved |= seen->resolved, dead |= seen->dead;
     if (g->verdict == VERDICT_FAIL) continue;
     g->zero = result->points > 0 && !seen->resolved && !seen->swamped;
     if (result->points == 0 || (seen->swamped && !seen->resolved))
       g->verdict = VERDICT_INCONCLUSIVE, g->error = NAN, swamped = g->input;
   }
-  if (failed) result->verdict = VERDICT_FAIL, result->message = NULL;
+  if (failed) result->verdict = VERDICT_FAIL, result->message = NULL, note_tiny_errors(x);
   if (x->error) case_conclude(result, VERDICT_ERROR, "%s", x->error->message);
   if (result->verdict != VERDICT_PASS) return;
 
@@ -204,6 +232,11 @@ static void diagnose(examiner *x) {
 void examine(const examination *e, case_result *result) {
   const problem *p = e->problem;
   bool generated = e->judging.generated;
+  g_autoptr(GError) too_large = NULL;
+  if (!problem_fits(p, &too_large)) {
+    case_conclude(result, VERDICT_ERROR, "%s", too_large->message);
+    return;
+  }
   result->gradient_count = p->claim_count;
   result->gradients = arena_array(result->memory, gradient_result, p->claim_count);
   examiner x = {e,
@@ -217,18 +250,25 @@ void examine(const examination *e, case_result *result) {
                                              .elements = count_of(p->g, p->claims[i].input)};
   qsort(result->gradients, (size_t)p->claim_count, sizeof(gradient_result), by_argument);
 
-  int wanted = generated || is_costly(p) ? 1 : (int)CLAMP(WORK_FOR_POINTS / p->work, 1, MOST_POINTS);
+  int wanted = generated ? 1 : points_deserved(p);
   int most = generated ? GENERATED_ATTEMPTS : MAX(PERSISTENCE * wanted, LEAST_ATTEMPTS);
   for (int number = 0; number < most && !x.error && result->verdict == VERDICT_PASS; number++) {
+    if (x.most_wrong && (e->first_failure_only || is_costly(p))) break;
     if (number >= wanted && result->points >= (wanted + 1) / 2 && !is_unsettled(&x)) break;
     x.last = judge_numbered(&x, x.last_point = number);
     record(&x, number, x.last);
   }
   conclude(&x);
   if (x.most_wrong && e->diagnose && !x.error) diagnose(&x);
+  g_clear_pointer(&x.judge, judge_free);
+  if (e->judging.edges && result->verdict == VERDICT_PASS) {
+    if (e->problem_at)
+      case_conclude(result, VERDICT_ERROR, "--edges cannot follow a loop whose count depends on the data");
+    else
+      check_edges(p, x.sampler, x.domains, x.usual, e->seed, result);
+  }
 
   g_clear_error(&x.error);
   coverage_free(x.coverage);
-  judge_free(x.judge);
   sampler_free(x.sampler);
 }

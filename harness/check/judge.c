@@ -94,19 +94,21 @@ static bool line_up(judge *j, point at) {
   const cell **first = j->data + j->first_output + p->outputs.n + p->outputs.n, **data = first;
   for (int i = 0; i < p->claim_count; data += 2 + p->claims[i++].candidates.n) {
     j->ruling.readings[i] = (reading){.reference = data[0], .candidates = data + 2};
-    if (!all_finite(data[0], count_of(p->g, p->claims[i].input))) return false;
+    if (!cells_are_finite(data[0], count_of(p->g, p->claims[i].input))) return false;
   }
   j->ruling.anchor = choose_multiples(p, at, j->ruling.readings);
   data = first;
   for (int i = 0; i < p->claim_count; data += 2 + p->claims[i++].candidates.n) {
     const reading *r = &j->ruling.readings[i];
+    const comparison *anchor =
+        j->ruling.anchor < 0 || j->ruling.anchor == i ? NULL : &j->ruling.comparisons[j->ruling.anchor];
     j->ruling.comparisons[i] = (comparison){p->claims[i].candidates.at[r->chosen],
                                             p->claims[i].reference,
                                             r->candidates[r->chosen],
                                             r->reference,
                                             r->multiple,
                                             data[1] == data[0] ? NULL : data[1],
-                                            .error = 0};
+                                            anchor};
   }
   return true;
 }
@@ -200,7 +202,8 @@ static const ruling *settle(judge *j, point at, bool thorough, GError **error) {
   if (j->settings.define && definition_objects(j)) return &j->ruling;
 
   const char *why = NULL;
-  slope_verdict answer = confirm_reference(j, thorough, &why);
+  /* Where each evaluation counts, the probe along the difference is the one that the verdict needs. */
+  slope_verdict answer = differs && is_costly(j->p) ? SLOPE_CONFIRMED : confirm_reference(j, thorough, &why);
   if (answer == SLOPE_CONFIRMED && differs) answer = confirm_difference(j->confirmer, &why);
   if (answer == SLOPE_REFUTED) return rule(j, POINT_DISPUTED, why);
   if (answer == SLOPE_UNRESOLVED) return rule(j, differs ? POINT_DOUBTFUL : POINT_UNUSABLE, why);
@@ -214,7 +217,7 @@ const ruling *judge_point(judge *j, point at, uint64_t seed, bool thorough, GErr
   if (!evaluate(j, at, error)) return rule(j, POINT_ERROR, NULL);
   const cell **outputs = j->data + j->first_output;
   for (int i = 0; i < p->outputs.n; i++)
-    if (!all_finite(outputs[i], count_of(p->g, p->outputs.at[i])))
+    if (!cells_are_finite(outputs[i], count_of(p->g, p->outputs.at[i])))
       return rule(j, POINT_OUTSIDE, "the forward's results are not finite");
   if (!line_up(j, at)) return rule(j, POINT_OUTSIDE, "the true gradient is not finite");
   if (!compare_all(&j->comparer, at, j->ruling.comparisons, p->claim_count + line_up_definition(j, at),

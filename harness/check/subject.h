@@ -1,6 +1,7 @@
 /* What `check` is given, and turning it into a problem. */
 #pragma once
 
+#include "harness/check/mutation.h"
 #include "harness/check/problem.h"
 #include "harness/formats/program.h"
 #include "kernels/eval/plan.h"
@@ -17,14 +18,15 @@ typedef struct {
   const char *function, *backward, *same_forward, *loss;
   char **labels, **gradients, **wrt, **skip, **ranges, **inputs, **stops;
   double scale; /* 0 to infer it */
-  bool per_layer_scale;
+  bool per_layer_scale, edges;
   int saved;
 } check_options;
 
 typedef struct {
   const program *forward, *backward; /* no backward, unless it is a pair */
   const check_options *options;
-  form form; /* to try, or FORM_AUTO */
+  form form;         /* to try, or FORM_AUTO */
+  mutation *planted; /* a fault to plant in the backward, or NULL */
 } subject;
 
 typedef struct {
