@@ -2,6 +2,7 @@ sources += files(
   'definitions.c',
   'freeze.c',
   'numeric.c',
+  'pack_definitions.c',
   'reverse.c',
   'rounding.c',
   'rules.c',

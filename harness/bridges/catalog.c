@@ -2,6 +2,7 @@
 #include "harness/bridges/bridge.h"
 
 #include "harness/bridges/layers.h"
+#include "harness/bridges/pack_layers.h"
 
 #include <string.h>
 
@@ -162,6 +163,18 @@ static void build_layernorm(chain *c, const int64_t *n) {
   flatten(c);
 }
 
+/* "b * c", over stars of rank 1, 0 and 2. */
+static void build_pack(chain *c, const int64_t *n) {
+  chain_start(c, DIMS(n[0], n[2], n[1]));
+  value scalar_star = chain_input(c, "%u", F64, DIMS(n[0], n[1]));
+  chain_apply(c, &pack_layer, VALUES(scalar_star, chain_input(c, "%v", F64, DIMS(n[0], n[3], n[4], n[1]))));
+}
+
+static void build_unpack(chain *c, const int64_t *n) {
+  chain_start(c, DIMS(n[0], n[2] + 1 + n[3] * n[4], n[1]));
+  chain_unpack(c, 3, (dims[]){DIMS(n[2]), NO_DIMS, DIMS(-1, n[4])});
+}
+
 // clang-format off
 #define BATCH {"batch", 1, 1, 4, 2}
 #define WIDTH(name, small) {name, 1, 1, 16, small}
@@ -171,6 +184,7 @@ static void build_layernorm(chain *c, const int64_t *n) {
     {"width", 1, 1, 8, 2}, {"filters", 1, 1, 4, 2}, {"kernel_height", 1, 2, 7, 2}, {"kernel_width", 1, 2, 7, 2}
 #define POOL_SIZES BATCH, {"channels", 1, 1, 4, 2}, {"height", 2, 2, 12, 3}, {"width", 2, 2, 12, 3}
 #define NORM_SIZES BATCH, {"channels", 1, 1, 4, 2}, {"n", 1, 1, 24, 4}
+#define PACK_SIZES BATCH, {"channels", 1, 1, 4, 2}, {"n", 1, 1, 8, 2}, {"rows", 1, 1, 4, 2}, {"columns", 1, 1, 4, 2}
 
 const bridge bridges[] = {
     {"dense", "x W + b, with the weight and bias gradients", build_dense, {BATCH, WIDTH("inputs", 4), WIDTH("outputs", 4)}},
@@ -186,6 +200,8 @@ const bridge bridges[] = {
     {"layernorm", "the same graph on another axis", build_layernorm, {BATCH, {"n", 1, 1, 48, 8}}},
     {"softmax", "p (dy - <p, dy>)", build_softmax, {BATCH, WIDTH("classes", 8)}},
     {"softmax_cross_entropy", "the loss cotangent, softmax(z) - onehot", build_cross_entropy, {BATCH, WIDTH("classes", 8)}},
+    {"pack", "unpack the cotangent", build_pack, {PACK_SIZES}},
+    {"unpack", "pack the cotangents", build_unpack, {PACK_SIZES}},
     {"dense_dense", "two dense layers", build_dense_dense, {BATCH, WIDTH("d0", 3), WIDTH("d1", 3), WIDTH("d2", 3)}},
     {"dense_relu", "dense, then relu", build_dense_relu, {BATCH, WIDTH("inputs", 4), WIDTH("outputs", 4)}},
     {"squeeze_excite", "x gate(x), with a two-layer gate plugged in", build_squeeze_excite, {BATCH, WIDTH("n", 4), WIDTH("squeezed", 3)}},

@@ -6,4 +6,5 @@ sources += files(
   'dense_layers.c',
   'image_layers.c',
   'norm_layers.c',
+  'pack_layers.c',
 )
