@@ -18,6 +18,7 @@ dependencies = [
   dependency('gsl'),
   dependency('glib-2.0', version: '>= 2.72', include_type: 'system'),
   dependency('libcjson'),
+  dependency('libprotobuf-c'),
   dependency('libxml-2.0', include_type: 'system'),
   dependency('openmp'),
   cc.find_library('m'),
@@ -35,6 +36,7 @@ subdir('harness/cli')
 core = declare_dependency(
   link_with: static_library('vjpcheck', sources, dependencies: dependencies),
   include_directories: '.',
+  sources: onnx_schema[1],
   dependencies: dependencies)
 
 vjpcheck = executable('vjpcheck', 'harness/cli/main.c', dependencies: core, install: true)

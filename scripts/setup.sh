@@ -39,7 +39,7 @@ install_conda() {
 case "${1:-}" in
 build)
   install_debian gcc libc6-dev meson ninja-build pkg-config libgsl-dev libcjson-dev libxml2-dev libglib2.0-dev \
-    libopenblas-openmp-dev libcriterion-dev
+    libopenblas-openmp-dev libcriterion-dev libprotobuf-c-dev protobuf-c-compiler libonnx-testdata
   ;;
 lint)
   install_debian git clang-format clang-tidy libomp-dev shellcheck

@@ -8,18 +8,6 @@
 #include "kernels/tensor/error.h"
 #include "oracles/reverse.h"
 
-/* The forward's own names, where they cannot clash with the printer's numbers or with the cotangents'. */
-static const char **argument_names(const program *forward, graph *g) {
-  int inputs = graph_arguments(forward->g).n;
-  const char **names = arena_array(g->memory, const char *, graph_arguments(g).n);
-  for (int i = 0; i < graph_arguments(g).n; i++) {
-    const char *own = i < inputs ? program_argument_name(forward, i) + 1 : NULL;
-    if (own && (g_ascii_isdigit(*own) || g_str_has_prefix(own, "dy") || !g_str_is_ascii(own))) return NULL;
-    names[i] = own ? own : arena_printf(g->memory, "dy%d", i - inputs);
-  }
-  return names;
-}
-
 static bool differentiate(const program *forward, const check_options *options, graph *g, GError **error) {
   const graph *source = forward->g;
   g_autofree bool *stops = find_stops(forward, options, error);
@@ -49,7 +37,8 @@ case_result *emit_backward(const program *forward, const check_options *options,
   g_autoptr(graph) g = graph_new_simplifying();
   if (!differentiate(forward, options, g, error)) return NULL;
   g_string_append(text, "module {\n");
-  if (!stablehlo_write(text, g, "main", argument_names(forward, g), error)) return NULL;
+  const char **names = program_written_names(forward, graph_arguments(g).n - graph_arguments(forward->g).n);
+  if (!stablehlo_write(text, g, "main", names, error)) return NULL;
   g_string_append(text, "}\n");
   g_autoptr(program) backward = program_parse("the emitted backward", text->str, NULL, error);
   return backward ? check_programs(forward->path, forward, backward, options, false) : NULL;

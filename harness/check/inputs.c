@@ -1,37 +1,13 @@
 #include "harness/check/inputs.h"
 
-#include "harness/formats/npy.h"
 #include "kernels/tensor/error.h"
 
 #include <math.h>
-#include <string.h>
-
-/* Splits NAME=REST, and finds the argument. */
-static int split_option(const program *p, const char *option, const char *usage, const char **rest,
-                        GError **error) {
-  const char *equals = strchr(option, '=');
-  if (!equals) return refuse(error, "%s, not %s", usage, option) - 1;
-  g_autofree char *key = g_strndup(option, (size_t)(equals - option));
-  *rest = equals + 1;
-  return program_find_argument(p, key, error);
-}
-
-int read_input_option(const program *p, const char *option, arena *memory, const cell **data,
-                      GError **error) {
-  const char *path = NULL;
-  int i = split_option(p, option, "--input takes NAME=FILE", &path, error);
-  if (i < 0) return -1;
-  const node *x = node_at(p->g, graph_arguments(p->g).at[i]);
-  g_autofree cell *cells = npy_read(path, &x->type, error);
-  if (!cells) return -1;
-  *data = arena_copy(memory, cells, sizeof(cell) * (size_t)x->count);
-  return i;
-}
 
 static bool apply_range(const program *p, const char *option, role *roles, GError **error) {
   static const char usage[] = "--range takes NAME=LOW:HIGH, with LOW at most HIGH";
   const char *text = NULL;
-  int i = split_option(p, option, usage, &text, error);
+  int i = program_split_option(p, option, usage, &text, error);
   if (i < 0) return false;
   char *colon = NULL, *end = "";
   double low = g_ascii_strtod(text, &colon), high = *colon == ':' ? g_ascii_strtod(colon + 1, &end) : NAN;
@@ -49,6 +25,12 @@ static bool apply_range(const program *p, const char *option, role *roles, GErro
 
 static void note_roles(const assembly *a, const role *roles, case_result *notes) {
   const program *file = a->subject->forward;
+  int parameters = 0;
+  for (guint i = 0; i < file->weights->len; i++)
+    parameters += g_array_index(file->weights, stored_weight, i).argument >= 0;
+  if (file->weights->len)
+    case_note(notes, "of the model's %u stored weights, %d are parameters and the rest are constants",
+              file->weights->len, parameters);
   for (int i = 0; i < graph_arguments(file->g).n; i++) {
     if (!in_forward(&a->problem, graph_arguments(a->problem.g).at[i])) continue;
     if (roles[i].kind == ROLE_ONE_HOT)
@@ -80,7 +62,7 @@ role *roles_for(const assembly *a, case_result *notes, GError **error) {
     if (!apply_range(file, *option, roles, error)) return NULL;
   for (char **option = o->inputs; option && *option; option++) {
     const cell *data = NULL;
-    int i = read_input_option(file, *option, a->problem.g->memory, &data, error);
+    int i = program_read_input(file, *option, a->problem.g->memory, &data, error);
     if (i < 0) return NULL;
     roles[i] = (role){ROLE_GIVEN, .given = data};
   }

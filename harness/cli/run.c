@@ -2,7 +2,7 @@
 #include "harness/cli/commands.h"
 
 #include "harness/check/execute.h"
-#include "harness/check/inputs.h"
+#include "harness/cli/models.h"
 #include "harness/formats/npy.h"
 #include "kernels/tensor/error.h"
 #include "reports/describe.h"
@@ -43,17 +43,11 @@ static bool deliver(const program *p, const execution *e, const char *folder, GE
   return print_text(clean, error);
 }
 
-static int run_file(const char *path, const char *function, char **inputs, const char *folder,
+static int run_file(const char *path, const char *function, const model_options *model, const char *folder,
                     GError **error) {
-  g_autoptr(program) p = program_read(path, function, error);
-  if (!p) return VERDICT_ERROR;
-  const cell **arguments = arena_array(p->g->memory, const cell *, graph_arguments(p->g).n);
-  for (; inputs && *inputs; inputs++) {
-    const cell *data = NULL;
-    int i = read_input_option(p, *inputs, p->g->memory, &data, error);
-    if (i < 0) return VERDICT_ERROR;
-    arguments[i] = data;
-  }
+  g_autoptr(program) p = program_read_as(path, function, model, error);
+  point arguments = p ? program_given(p, model->inputs, error) : NULL;
+  if (!arguments) return VERDICT_ERROR;
   g_auto(execution) e = {0};
   progress_start(path, 0);
   bool executed = execute(p, arguments, &e, error);
@@ -64,14 +58,15 @@ static int run_file(const char *path, const char *function, char **inputs, const
 
 int command_run(char ***args) {
   g_auto(shared_options) shared = {0};
-  g_auto(GStrv) inputs = NULL;
+  g_auto(model_options) model = {0};
   g_autofree char *folder = NULL, *function = NULL;
   const GOptionEntry entries[] = {
-      {"input", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &inputs, "An argument's values, by name or position",
+      {"input", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &model.inputs, "An argument's values, by name or position",
        "NAME=FILE"},
       {"output", 0, 0, G_OPTION_ARG_FILENAME, &folder, "Write the results as DIR/0.npy, 1.npy, ...", "DIR"},
       {"function", 0, 0, G_OPTION_ARG_FILENAME, &function,
        "The function to run (default: main, or the only public one)", "NAME"},
+      MODEL_OPTION_ENTRIES(model),
       G_OPTION_ENTRY_NULL};
   command_help help = {"FILE", "Evaluates a graph in f64. Exits with 1 if one of its check.* calls fails.",
                        "vjpcheck run model.mlir --input x=x.npy --input 1=w.npy --output results", entries,
@@ -79,6 +74,6 @@ int command_run(char ***args) {
   g_autoptr(GError) error = NULL;
   if (parse_options(args, &help, &shared, &error) && g_strv_length(*args) != 2)
     refuse(&error, "run takes one file (see --help)");
-  int code = error ? VERDICT_ERROR : run_file((*args)[1], function, inputs, folder, &error);
+  int code = error ? VERDICT_ERROR : run_file((*args)[1], function, &model, folder, &error);
   return error ? complain(error) : code;
 }

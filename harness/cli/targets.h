@@ -9,6 +9,6 @@ typedef struct {
   char *problem;            /* if set, why it cannot be checked */
 } target;
 
-/* Folders are searched for .mlir files at any depth, in name order. NAME.fwd.EXT and NAME.bwd.EXT make one
+/* Folders are searched for graph files at any depth, in name order. NAME.fwd.EXT and NAME.bwd.EXT make one
  * target, whichever of them is named. Returns an array of `target`, which frees them. */
 GArray *find_targets(char **paths, const char *backward);

@@ -1,13 +1,16 @@
 #include "harness/formats/program.h"
 
 #include "harness/formats/files.h"
+#include "harness/formats/model.h"
+#include "harness/formats/onnx_read.h"
 #include "harness/formats/stablehlo_read.h"
+#include "harness/formats/torchlean.h"
 #include "kernels/tensor/error.h"
 
 #include <string.h>
 
 bool program_defines(const program *p, const char *function) {
-  return g_hash_table_contains(p->module->functions, function);
+  return p->module && g_hash_table_contains(p->module->functions, function);
 }
 
 static const char *choose_function(const program *p, GError **error) {
@@ -30,7 +33,7 @@ static const char *choose_function(const program *p, GError **error) {
   return chosen;
 }
 
-static bool load(program *p, const char *function, GError **error) {
+static bool load_stablehlo(program *p, const char *function, GError **error) {
   p->module = mlir_parse(p->text, error);
   if (!p->module || (!function && !(function = choose_function(p, error)))) return false;
   p->function = g_strdup(function + (*function == '@'));
@@ -38,37 +41,78 @@ static bool load(program *p, const char *function, GError **error) {
   return stablehlo_read(p, error);
 }
 
-program *program_parse(const char *path, const char *text, const char *function, GError **error) {
+static const char *after_byte_order_mark(const char *text) {
+  return text + (strncmp(text, "\xEF\xBB\xBF", 3) ? 0 : 3);
+}
+
+bool path_has_extension(const char *path, const char *extension) {
+  const char *own = strrchr(path, '.');
+  return own && !g_ascii_strcasecmp(own, extension);
+}
+
+typedef enum { STABLEHLO, ONNX, TORCHLEAN } file_format;
+
+/* An ONNX model starts with the tag of its version field. MLIR may start with "{-#". */
+static file_format format_of(const char *path, const char *bytes) {
+  if (path_has_extension(path, ".onnx") || *bytes == '\b') return ONNX;
+  bytes = after_byte_order_mark(bytes);
+  bytes += strspn(bytes, " \t\r\n");
+  return path_has_extension(path, ".json") || (*bytes == '{' && bytes[1] != '-') ? TORCHLEAN : STABLEHLO;
+}
+
+static bool load_bytes(program *p, const char *bytes, size_t size, const char *function,
+                       const model_options *options, GError **error) {
+  file_format format = format_of(p->path, bytes);
+  if (format != STABLEHLO && function && strcmp(function + (*function == '@'), "main") != 0)
+    return refuse(error, " a model has one function, @main");
+  if (format == ONNX) return onnx_read(p, bytes, size, options, error);
+  if (g_str_has_prefix(bytes, "ML\xEFR"))
+    return refuse(
+        error,
+        " this is MLIR bytecode. Get text with `stablehlo-translate --deserialize` or `stablehlo-opt`, "
+        "or from JAX with `.mlir_module()` or `.as_text()`");
+  if (strlen(bytes) != size)
+    return refuse(error, " this is not UTF-8 text: it has a NUL at byte %zu", strlen(bytes));
+  if (format == TORCHLEAN) return torchlean_read(p, after_byte_order_mark(bytes), options, error);
+  p->text = g_strdup(after_byte_order_mark(bytes));
+  return load_stablehlo(p, function, error);
+}
+
+static program *from_bytes(const char *path, const char *bytes, size_t size, const char *function,
+                           const model_options *options, GError **error) {
   g_autoptr(program) p = g_new0(program, 1);
   p->path = g_strdup(path);
-  p->text = g_strdup(text + (strncmp(text, "\xEF\xBB\xBF", 3) ? 0 : 3));
   p->g = graph_new();
   p->names = g_hash_table_new(g_str_hash, g_str_equal);
   p->locations = g_hash_table_new(NULL, NULL);
   p->expectations = g_array_new(FALSE, FALSE, sizeof(expectation));
-  if (load(p, function, error)) return g_steal_pointer(&p);
+  p->weights = g_array_new(FALSE, FALSE, sizeof(stored_weight));
+  p->sources = g_array_new(FALSE, FALSE, sizeof(node_source));
+  if (load_bytes(p, bytes, size, function, options, error)) return g_steal_pointer(&p);
   g_prefix_error(error, "%s:", path);
   return NULL;
 }
 
-program *program_read(const char *path, const char *function, GError **error) {
+program *program_parse(const char *path, const char *text, const char *function, GError **error) {
+  return from_bytes(path, text, strlen(text), function, &(model_options){0}, error);
+}
+
+program *program_read_as(const char *path, const char *function, const model_options *options,
+                         GError **error) {
   size_t size = 0;
-  g_autofree char *text = file_read(path, MAX_FILE_BYTES, &size, error);
-  if (!text) return NULL;
-  if (g_str_has_prefix(text, "ML\xEFR"))
-    refuse(error,
-           "%s: this is MLIR bytecode. Get text with `stablehlo-translate --deserialize` or `stablehlo-opt`, "
-           "or from JAX with `.mlir_module()` or `.as_text()`",
-           path);
-  else if (strlen(text) != size)
-    refuse(error, "%s: this is not UTF-8 text: it has a NUL at byte %zu", path, strlen(text));
-  else
-    return program_parse(path, text, function, error);
-  return NULL;
+  g_autofree char *bytes =
+      model_options_check(options, error) ? file_read(path, MAX_FILE_BYTES, &size, error) : NULL;
+  return bytes ? from_bytes(path, bytes, size, function, options, error) : NULL;
+}
+
+program *program_read(const char *path, const char *function, GError **error) {
+  return program_read_as(path, function, &(model_options){0}, error);
 }
 
 void program_free(program *p) {
   if (!p) return;
+  g_array_free(p->sources, TRUE);
+  g_array_free(p->weights, TRUE);
   g_array_free(p->expectations, TRUE);
   g_hash_table_destroy(p->locations);
   g_hash_table_destroy(p->names);
@@ -78,28 +122,6 @@ void program_free(program *p) {
   g_free(p->text);
   g_free(p->path);
   g_free(p);
-}
-
-const char *program_argument_name(const program *p, int position) { return p->arguments[position].text; }
-
-char *program_argument_label(const program *p, int position) {
-  char *label = mlir_describe_location(p->module, p->arguments[position].location);
-  if (label && strchr(label, ':')) g_clear_pointer(&label, g_free); /* a place in a file is no name */
-  return label;
-}
-
-int program_find_argument(const program *p, const char *key, GError **error) {
-  int count = graph_arguments(p->g).n;
-  guint64 number = 0;
-  if (count > 0 && g_ascii_string_to_unsigned(key, 10, 0, count - 1, &number, NULL)) return (int)number;
-  for (int i = 0; i < count; i++)
-    if (!strcmp(program_argument_name(p, i) + 1, key + (*key == '%'))) return i;
-  for (int i = 0; i < count; i++) {
-    g_autofree char *label = program_argument_label(p, i);
-    if (!g_strcmp0(label, key)) return i;
-  }
-  refuse(error, "%s: @%s has no argument %s", p->path, p->function, key);
-  return -1;
 }
 
 value program_find_value(const program *p, const char *key, GError **error) {
@@ -117,7 +139,14 @@ char *program_line(const program *p, int line) {
   return g_strstrip(g_strndup(at, strcspn(at, "\n")));
 }
 
+const node_source *program_node_source(const program *p, int line) {
+  return line > 0 && (guint)line <= p->sources->len ? &g_array_index(p->sources, node_source, line - 1)
+                                                    : NULL;
+}
+
 char *program_line_origin(const program *p, int line) {
+  const node_source *source = program_node_source(p, line);
+  if (source) return *source->name ? g_strdup(source->name) : NULL;
   const span *location = g_hash_table_lookup(p->locations, GINT_TO_POINTER(line));
   return location ? mlir_describe_location(p->module, *location) : NULL;
 }

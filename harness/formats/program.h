@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/formats/mlir.h"
+#include "kernels/eval/plan.h"
 
 /* A check.* call. */
 typedef struct {
@@ -10,21 +11,44 @@ typedef struct {
   bool exact; /* expect_eq, as against expect_close and expect_almost_eq */
 } expectation;
 
+/* How to read an ONNX or TorchLean model. Lists end in NULL, or are NULL. docs/onnx.md says what each does.
+ */
 typedef struct {
-  char *path, *text, *function;
-  mlir_module *module;
+  char **dimensions, **parameters, **inputs;
+  gboolean all_parameters;
+} model_options;
+
+/* A float tensor that a model stores. */
+typedef struct {
+  const char *name;
+  value stored; /* a constant */
+  int argument; /* its position if it is a parameter, or -1 */
+} stored_weight;
+
+/* What a model's exporter called one of its nodes, or "". */
+typedef struct {
+  const char *name, *op;
+} node_source;
+
+typedef struct {
+  char *path, *text, *function; /* a model's text is a listing, with a line per node */
+  mlir_module *module;          /* NULL for a model */
   graph *g;
   const mlir_name *arguments;
   GHashTable *names;     /* of the function's own values, to `values` */
   GHashTable *locations; /* line to span */
   GArray *expectations;
+  GArray *weights, *sources; /* of a model; sources go by line */
 } program;
 
 enum { MAX_FILE_BYTES = 1 << 30, MAX_CALL_DEPTH = 100 };
 
 /* "-" is standard input. Without a `function`, takes @main, @forward, or the only one that is not private. */
 program *program_read(const char *path, const char *function, GError **error);
-/* `path` is only used in messages. */
+/* The format is told by the extension, or failing that by the first bytes. */
+program *program_read_as(const char *path, const char *function, const model_options *options,
+                         GError **error);
+/* Text, which is StableHLO or TorchLean's JSON. `path` is only used in messages. */
 program *program_parse(const char *path, const char *text, const char *function, GError **error);
 void program_free(program *p);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(program, program_free)
@@ -37,6 +61,16 @@ char *program_argument_label(const program *p, int position);
 /* The position of an argument given by name (with or without %), label or number; -1 with an error if none.
  */
 int program_find_argument(const program *p, const char *key, GError **error);
+/* Splits the option NAME=REST, and finds the argument. */
+int program_split_option(const program *p, const char *option, const char *usage, const char **rest,
+                         GError **error);
+/* Reads the --input option NAME=FILE into `memory`. Returns the argument's position, or -1. */
+int program_read_input(const program *p, const char *option, arena *memory, const cell **data,
+                       GError **error);
+/* For each argument: what one of these --input options gives it, or what the model stores for it, or NULL. */
+point program_given(const program *p, char *const *inputs, GError **error);
+/* The arguments' names as StableHLO can spell them, without the %, and then `cotangents` more: dy0, dy1... */
+const char **program_written_names(const program *p, int cotangents);
 /* A value of the function by name, such as "%v12" or "%3#1". */
 value program_find_value(const program *p, const char *key, GError **error);
 
@@ -44,3 +78,8 @@ value program_find_value(const program *p, const char *key, GError **error);
  * g_free. */
 char *program_line(const program *p, int line);
 char *program_line_origin(const program *p, int line);
+/* NULL unless the line is a node of a model. */
+const node_source *program_node_source(const program *p, int line);
+
+/* Such as ".onnx", in either case. */
+bool path_has_extension(const char *path, const char *extension);
