@@ -20,6 +20,7 @@ typedef struct {
   double scale; /* 0 to infer it */
   bool per_layer_scale, edges;
   int saved;
+  model_options model;
 } check_options;
 
 typedef struct {

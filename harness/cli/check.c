@@ -2,7 +2,9 @@
 #include "harness/cli/commands.h"
 
 #include "harness/check/check.h"
+#include "harness/cli/models.h"
 #include "harness/cli/targets.h"
+#include "harness/formats/model.h"
 #include "kernels/tensor/error.h"
 #include "kernels/tensor/parallel.h"
 #include "reports/progress.h"
@@ -27,7 +29,7 @@ static case_result *unreadable(const target *t, const char *why) {
 
 static program *read_backward(const target *t, const program *forward, const check_options *o,
                               GError **error) {
-  if (t->backward) return program_read(t->backward, NULL, error);
+  if (t->backward) return program_read_as(t->backward, NULL, &(model_options){o->model.dimensions}, error);
   bool in_module = !strcmp(forward->function, "forward") && program_defines(forward, "backward");
   if (in_module) return program_parse(forward->path, forward->text, "backward", error);
   if (o->form == FORM_PAIR) refuse(error, "%s: a pair needs --backward", forward->path);
@@ -51,8 +53,10 @@ static void check_target(void *context, int64_t i) {
   double started = omp_get_wtime();
   progress_start(t->name, 0);
   g_autoptr(GError) error = NULL;
-  g_autoptr(program) forward = t->problem ? NULL : program_read(t->forward, j->options->function, &error);
+  g_autoptr(program) forward =
+      t->problem ? NULL : program_read_as(t->forward, j->options->function, &j->options->model, &error);
   g_autoptr(program) backward = forward ? read_backward(t, forward, j->options, &error) : NULL;
+  if (backward) model_fit_backward(&forward, backward, &j->options->model, &error);
   results[0] = t->problem || error ? unreadable(t, t->problem ? t->problem : error->message)
                : j->mutates        ? mutate_programs(t->name, forward, backward, j->options)
                                    : check_programs(t->name, forward, backward, j->options, j->only_cheap);
@@ -145,12 +149,14 @@ static int check_or_mutate(char ***args, command_help help, bool mutates) {
       {"stop-gradient", 0, 0, many, &o.stops, "No gradient is meant to flow through this value", "%VALUE"},
       {"range", 0, 0, many, &o.ranges, "Draw this argument uniformly from a range", "NAME=LOW:HIGH"},
       {"input", 0, 0, many, &o.inputs, "Take this argument's values from a .npy file", "NAME=FILE"},
+      MODEL_OPTION_ENTRIES(o.model),
       G_OPTION_ENTRY_NULL};
   help.entries = entries;
   g_autoptr(GError) error = NULL;
   bool understood = parse_options(args, &help, &shared, &error) &&
                     interpret(&o, form_text, scale, saved, *args + 1, &error);
   o.seed = shared.seed, o.oracle = shared.oracle, o.per_layer_scale = per_layer, o.edges = edges;
+  o.model.inputs = o.inputs;
   int code = understood ? check_paths(mutates, *args + 1, &o, entries, &shared) : complain(error);
   for (const GOptionEntry *e = entries; e->long_name; e++) {
     if (e->arg == one) g_free(*(char **)e->arg_data);
