@@ -8,8 +8,12 @@ test_sources = files(
   'test_derivatives.c',
   'test_evaluator.c',
   'test_numeric.c',
+  'test_onnx.c',
+  'test_onnx_data.c',
+  'test_pack.c',
   'test_stablehlo.c',
   'test_steps.c',
+  'test_torchlean.c',
 )
 
 unit = executable('unit', test_sources,

@@ -9,6 +9,7 @@ int command_check(char ***args);
 int command_mutate(char ***args);
 int command_run(char ***args);
 int command_emit(char ***args);
+int command_convert(char ***args);
 
 /* The options that commands share. */
 typedef struct {

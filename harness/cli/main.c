@@ -15,6 +15,7 @@ static const struct {
     {"bridges", "check the built-in lowerings on generated cases", command_bridges},
     {"emit", "write a right backward for a forward", command_emit},
     {"run", "evaluate a graph on .npy inputs", command_run},
+    {"convert", "write an ONNX model as TorchLean JSON, or a model as StableHLO", command_convert},
 };
 
 static char *usage(void) {

@@ -1,6 +1,7 @@
 sources += files(
   'bridges.c',
   'check.c',
+  'convert.c',
   'emit.c',
   'run.c',
   'shared.c',
