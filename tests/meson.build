@@ -11,6 +11,7 @@ test_sources = files(
   'test_onnx.c',
   'test_onnx_data.c',
   'test_pack.c',
+  'test_readme.c',
   'test_stablehlo.c',
   'test_steps.c',
   'test_torchlean.c',
