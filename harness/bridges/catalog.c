@@ -163,11 +163,13 @@ static void build_layernorm(chain *c, const int64_t *n) {
   flatten(c);
 }
 
-/* "b * c", over stars of rank 1, 0 and 2. */
+/* "b * c", over stars of rank 1, 0 and 2. The softmax makes each part's gradient depend on all the parts. */
 static void build_pack(chain *c, const int64_t *n) {
   chain_start(c, DIMS(n[0], n[2], n[1]));
   value scalar_star = chain_input(c, "%u", F64, DIMS(n[0], n[1]));
   chain_apply(c, &pack_layer, VALUES(scalar_star, chain_input(c, "%v", F64, DIMS(n[0], n[3], n[4], n[1]))));
+  flatten(c);
+  then(c, &softmax_layer);
 }
 
 static void build_unpack(chain *c, const int64_t *n) {
@@ -200,7 +202,7 @@ const bridge bridges[] = {
     {"layernorm", "the same graph on another axis", build_layernorm, {BATCH, {"n", 1, 1, 48, 8}}},
     {"softmax", "p (dy - <p, dy>)", build_softmax, {BATCH, WIDTH("classes", 8)}},
     {"softmax_cross_entropy", "the loss cotangent, softmax(z) - onehot", build_cross_entropy, {BATCH, WIDTH("classes", 8)}},
-    {"pack", "unpack the cotangent", build_pack, {PACK_SIZES}},
+    {"pack", "three tensors packed into a softmax: unpack the cotangent", build_pack, {PACK_SIZES}},
     {"unpack", "pack the cotangents", build_unpack, {PACK_SIZES}},
     {"dense_dense", "two dense layers", build_dense_dense, {BATCH, WIDTH("d0", 3), WIDTH("d1", 3), WIDTH("d2", 3)}},
     {"dense_relu", "dense, then relu", build_dense_relu, {BATCH, WIDTH("inputs", 4), WIDTH("outputs", 4)}},
