@@ -166,8 +166,10 @@ Test(onnx_data, exported_models_run_convert_and_check) {
     assert_contains(checked.out, "are parameters");
 
     cr_assert(g_file_get_contents(backward, &text, NULL, NULL));
-    memcpy(g_strrstr(text, "stablehlo.multiply"), "stablehlo.subtract", strlen("stablehlo.subtract"));
-    g_auto(outcome) planted = VJPCHECK("check", model, "--backward", scratch_file("wrong.mlir", text));
+    g_autoptr(GString) wrong = g_string_new(text);
+    gssize last_product = g_strrstr(text, "multiply") - text;
+    g_string_overwrite(wrong, (gsize)last_product, "subtract");
+    g_auto(outcome) planted = VJPCHECK("check", model, "--backward", scratch_file("wrong.mlir", wrong->str));
     cr_assert_eq(planted.code, 1, "%s", planted.out);
   }
 }
