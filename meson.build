@@ -19,6 +19,7 @@ dependencies = [
   dependency('glib-2.0', version: '>= 2.72', include_type: 'system'),
   dependency('gmodule-no-export-2.0', include_type: 'system'),
   dependency('libcjson'),
+  dependency('libprotobuf-c'),
   dependency('libxml-2.0', include_type: 'system'),
   dependency('openmp'),
   cc.find_library('m'),
@@ -39,6 +40,7 @@ internals = static_library('core', sources, dependencies: dependencies)
 core = declare_dependency(
   link_with: internals,
   include_directories: '.',
+  sources: onnx_schema[1],
   dependencies: dependencies)
 
 vjpcheck = executable('vjpcheck', 'harness/cli/main.c', dependencies: core, install: true,

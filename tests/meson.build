@@ -10,10 +10,14 @@ test_sources = files(
   'test_fuzz.c',
   'test_library.c',
   'test_numeric.c',
+  'test_onnx.c',
+  'test_onnx_data.c',
+  'test_pack.c',
   'test_readme.c',
   'test_reports.c',
   'test_stablehlo.c',
   'test_steps.c',
+  'test_torchlean.c',
 )
 
 unit = executable('unit', test_sources,

@@ -9,6 +9,7 @@ sources += files(
   'embedding.c',
   'image_layers.c',
   'norm_layers.c',
+  'pack_layers.c',
   'pooling.c',
   'program.c',
   'recurrent.c',

@@ -10,7 +10,7 @@ static const struct {
   const char *name, *summary;
   int (*run)(char ***args);
 } commands[] = {
-    {"check", "check the gradients of StableHLO files", command_check},
+    {"check", "check the gradients of StableHLO, ONNX or TorchLean graphs", command_check},
     {"mutate", "plant faults in a backward, to show that its check has teeth", command_mutate},
     {"bridges", "check the built-in lowerings on generated cases", command_bridges},
     {"fuzz", "fuzz lowerings, and shrink what fails", command_fuzz},
@@ -18,6 +18,7 @@ static const struct {
     {"emit", "write a right backward for a forward", command_emit},
     {"run", "evaluate a graph on .npy inputs", command_run},
     {"report", "merge JSON reports, and compare them with a baseline", command_report},
+    {"convert", "write an ONNX model as TorchLean JSON, or a model as StableHLO", command_convert},
 };
 
 static char *usage(void) {
