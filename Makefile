@@ -3,8 +3,7 @@ BUILD ?= build
 REPORTS := $(BUILD)/reports
 VJPCHECK := $(BUILD)/vjpcheck
 
-.PHONY: fuzz-bench
-.PHONY: all run check sanitize lint bench acceptance clean
+.PHONY: all run check sanitize lint bench acceptance fuzz-bench clean
 
 all:
 	@scripts/setup.sh build

@@ -63,6 +63,9 @@ Test(commands, a_file_as_windows_saves_it_gives_the_same_result) {
   g_auto(outcome) o = VJPCHECK("check", folder);
   assert_contains(o.out, "axes 0 and 1 swapped");
   assert_contains(o.out, "27 | %dW0 =");
+  g_string_replace(saved, "\r\n", "\r", 0);
+  g_auto(outcome) returns_alone = VJPCHECK("check", scratch_file("returns.mlir", saved->str));
+  assert_contains(returns_alone.out, "27 | %dW0 =");
   g_auto(outcome) piped = run_command(
       (const char *[]){"sh", "-c", "cat corpus/right/softmax.mlir | \"$0\" check -", VJPCHECK_PROGRAM, NULL});
   cr_assert_eq(piped.code, 0, "%s", piped.out);

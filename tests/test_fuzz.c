@@ -104,6 +104,19 @@ Test(fuzz, sigterm_still_writes_the_report) {
   assert_contains(o.out, "case_0000");
 }
 
+Test(fuzz, an_error_of_the_whole_run_reaches_the_reports) {
+  g_autofree char *empty = g_path_get_dirname(scratch_file("empty/readme.txt", ""));
+  g_auto(outcome) o = VJPCHECK("replay", empty, "--junit", "-");
+  cr_assert_eq(o.code, 2);
+  assert_contains(o.out, "no saved case was found");
+}
+
+/* The loss is log(1 + 8e-8), and the first sample of its rounding leaves the sum where it was. */
+Test(fuzz, one_unlucky_sample_of_rounding_is_no_failure) {
+  g_auto(outcome) o = VJPCHECK("fuzz", "--case", "10990", "mlp_loss");
+  cr_assert_eq(o.code, 0, "%s", o.out);
+}
+
 Test(fuzz, bad_input_is_an_error) {
   const char *const bad[][3] = {{"fuzz", "--shard", "3/2"},        {"fuzz", "--cases", "0"},
                                 {"fuzz", "--time", "nan"},         {"fuzz", "relu", "nothing"},

@@ -17,6 +17,8 @@ static const double SPREAD_MARGIN = 3;
 static const double HOPELESS = 1e4;
 static const double FEW_DIGITS = 1e-3;
 
+/* One sample may by chance leave a value where it was, which would make any difference look hopeless. */
+enum { LEAST_SAMPLES = 4 };
 enum { MOST_SAMPLES = 24, MOST_COSTLY_SAMPLES = 6, FIT_SAMPLES = 1001 };
 
 void comparer_init(comparer *c, graph *g, values roots, rounding_kind kind, bool pooled, bool costly) {
@@ -113,9 +115,9 @@ static void widen(const comparer *c, comparison *x, allowance *a) {
   if (c->costly) a->absolute = MAX(a->absolute, SPREAD_MARGIN * sum / (double)count);
 }
 
-static bool is_open(const comparison *x, const allowance *a) {
+static bool is_open(const comparison *x, const allowance *a, bool sampled_enough) {
   double distance = fabs(x->worst.emitted - x->worst.reference);
-  return x->worst.count > 0 && isfinite(distance) && (!a->spread || distance < HOPELESS * a->widest);
+  return x->worst.count > 0 && isfinite(distance) && (!sampled_enough || distance < HOPELESS * a->widest);
 }
 
 bool compare_all(comparer *c, point at, comparison *list, int count, GError **error) {
@@ -130,7 +132,7 @@ bool compare_all(comparer *c, point at, comparison *list, int count, GError **er
     bool within_floor = list[i].largest > 0 && list[i].error * list[i].largest <= allowed[i].absolute &&
                         list[i].error <= FEW_DIGITS;
     classify(c, &list[i], within_floor ? 0 : apply(c, &list[i], &allowed[i]));
-    open |= is_open(&list[i], &allowed[i]);
+    open |= is_open(&list[i], &allowed[i], false);
   }
   for (int sample = 0; open && sample < (c->costly ? MOST_COSTLY_SAMPLES : MOST_SAMPLES); sample++) {
     if (!c->rounding) c->rounding = rounding_new(c->g, c->roots, c->kind);
@@ -141,7 +143,7 @@ bool compare_all(comparer *c, point at, comparison *list, int count, GError **er
       if (list[i].worst.count == 0) continue;
       widen(c, &list[i], &allowed[i]);
       classify(c, &list[i], apply(c, &list[i], &allowed[i]));
-      open |= is_open(&list[i], &allowed[i]);
+      open |= is_open(&list[i], &allowed[i], c->costly || sample + 1 >= LEAST_SAMPLES);
     }
   }
   for (int i = 0; i < count; i++) {

@@ -166,11 +166,12 @@ static int check_or_mutate(char ***args, command_help help, bool mutates) {
 }
 
 int command_check(char ***args) {
-  command_help help = {"PATH...",
-                       "Checks every element of every gradient in StableHLO text: a forward and its "
-                       "backward, a function that\n"
-                       "returns a loss and gradients, or a train step. A folder is searched for such files.",
-                       "vjpcheck check train_step.mlir --junit report.xml", NULL, true};
+  command_help help = {
+      "PATH...",
+      "Checks every element of every gradient in StableHLO, ONNX or TorchLean graphs: a forward and its "
+      "backward, a function that\n"
+      "returns a loss and gradients, or a train step. A folder is searched for such files.",
+      "vjpcheck check train_step.mlir --junit report.xml", NULL, true};
   return check_or_mutate(args, help, false);
 }
 

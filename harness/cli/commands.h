@@ -48,6 +48,8 @@ bool write_text(const char *path, const char *text, GError **error);
 bool lists_passes(const shared_options *o);
 /* Whether one goes to "-", so that nothing else may be printed. */
 bool takes_standard_output(const shared_options *o);
+/* Records an error of the run as a whole as a case, so that no report of it reads as a pass. */
+void add_run_error(run_result *r, const GError *error);
 /* Writes the reports, and returns the exit code. */
 int finish_run(run_result *r, const shared_options *o, bool by_suite);
 

@@ -75,12 +75,12 @@ static int run_fuzz(const options *o, char **names) {
   c.command = command;
   g_autoptr(run_result) r = run_new("fuzz", c.seed, true);
   g_autoptr(GString) summary = g_string_new(NULL);
-  verdict v = campaign_run(&c, ops, r, summary, &error) ? VERDICT_PASS : (verdict)complain(error);
+  if (!campaign_run(&c, ops, r, summary, &error)) add_run_error(r, error);
   if (interrupted) g_string_append(summary, "interrupted: these are the cases so far\n");
   g_autofree char *shown = printable(summary->str);
-  v = verdict_worse(v, (verdict)finish_run(r, &o->shared, true));
+  int code = finish_run(r, &o->shared, true);
   if (!takes_standard_output(&o->shared)) print_text(shown, NULL);
-  return (int)v;
+  return code;
 }
 
 int command_fuzz(char ***args) {

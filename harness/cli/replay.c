@@ -71,8 +71,8 @@ static int run_replay(replayer *r, char **paths) {
   if (interrupted) refuse(&error, "the run was interrupted before every case was replayed");
   if (!interrupted && run->cases->len == 0)
     refuse(&error, "no saved case was found: give .json files, or their folders");
-  verdict v = error ? (verdict)complain(error) : VERDICT_PASS;
-  return (int)verdict_worse(v, (verdict)finish_run(run, &r->shared, false));
+  if (error) add_run_error(run, error);
+  return finish_run(run, &r->shared, false);
 }
 
 int command_replay(char ***args) {

@@ -145,6 +145,12 @@ bool takes_standard_output(const shared_options *o) {
          !g_strcmp0(o->markdown, "-");
 }
 
+void add_run_error(run_result *r, const GError *error) {
+  case_result *c = case_new("vjpcheck", "the run");
+  case_conclude(c, VERDICT_ERROR, "%s", error->message);
+  run_add(r, c);
+}
+
 int finish_run(run_result *r, const shared_options *o, bool by_suite) {
   const struct {
     const char *path;

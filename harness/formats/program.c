@@ -75,6 +75,8 @@ static bool load_bytes(program *p, const char *bytes, size_t size, const char *f
     return refuse(error, " this is not UTF-8 text: it has a NUL at byte %zu", strlen(bytes));
   if (format == TORCHLEAN) return torchlean_read(p, after_byte_order_mark(bytes), options, error);
   p->text = g_strdup(after_byte_order_mark(bytes));
+  /* A carriage return ends a line, and so a comment, even without a line feed. */
+  for (char *c = p->text; (c = strchr(c, '\r')); c++) *c = c[1] == '\n' ? ' ' : '\n';
   return load_stablehlo(p, function, error);
 }
 

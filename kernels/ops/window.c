@@ -131,7 +131,7 @@ static void visit_rows(void *context, int64_t first, int64_t end) {
     spans[2 * k + 1] = MIN(width, window_places(w->input->at[last] - at, 1, stride));
   }
   layout results = layout_dense(w->result);
-  cursor c;
+  cursor c = {0};
   cursor_start(&c, &results, first * width);
   cells_fill(w->out + first * width, (end - first) * width, w->identity);
   for (; first < end; first++, cursor_advance(&c, width))
