@@ -3,7 +3,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 build=$1
-tools=build-tools/lint/bin
+tools="build-tools/lint/bin"
 
 tracked() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
