@@ -106,7 +106,8 @@ def check(f: Any, *args: Any, seed: int = 1, edges: bool = False, at_values: boo
     native = library.load()
     summary, document = library.Summary(), ctypes.c_char_p()
     with torch.enable_grad():
-        calls = _Calls(f.apply if isinstance(f, type) and issubclass(f, torch.autograd.Function) else f, args)
+        is_function = isinstance(f, type) and issubclass(f, torch.autograd.Function)
+        calls = _Calls(f.apply if is_function else f, args)
         given = [_dense(args[i]) for i in calls.places]
         kernel = library.Kernel()
         kernel.input_count = _describe(kernel.inputs, given)
