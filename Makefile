@@ -3,7 +3,7 @@ BUILD ?= build
 REPORTS := $(BUILD)/reports
 VJPCHECK := $(BUILD)/vjpcheck
 
-.PHONY: all run check sanitize lint bench acceptance fuzz-bench clean
+.PHONY: all run check sanitize lint bench acceptance fuzz-bench fuzz-readers clean
 
 all:
 	@scripts/setup.sh build
@@ -70,5 +70,12 @@ fuzz-bench: all
 	@meson compile -C $(BUILD) planted
 	scripts/fuzz_bench.sh $(BUILD)
 
+fuzz-readers: all
+	@scripts/setup.sh clang
+	@test -f build-fuzz/build.ninja || CC=clang meson setup build-fuzz -Dtests=enabled -Dlibfuzzer=true \
+	  -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1
+	@ninja -C build-fuzz $(patsubst tests/readers/%.c,tests/readers/fuzz_%,$(filter-out %/exercise.c,$(wildcard tests/readers/*.c)))
+	scripts/fuzz_readers.sh $(VJPCHECK) build-fuzz $(SHARED) $(READERS)
+
 clean:
-	rm -rf build build-sanitize build-deb
+	rm -rf build build-sanitize build-deb build-fuzz build-clang build-threads

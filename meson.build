@@ -12,6 +12,13 @@ add_project_arguments(
   '-Wshadow', '-Wno-unused-parameter', '-Wno-missing-field-initializers',
   language: 'c')
 
+if get_option('b_sanitize') != 'none'
+  add_project_arguments('-DARENAS_USE_MALLOC', language: 'c')
+endif
+if get_option('libfuzzer')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
 # OpenBLAS comes first, so that its cblas_* win over those of GSL's own slow library.
 dependencies = [
   dependency('openblas'),
@@ -26,6 +33,7 @@ dependencies = [
 ]
 
 sources = []
+subdir('support')
 subdir('kernels')
 subdir('oracles')
 subdir('reports')

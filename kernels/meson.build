@@ -1,5 +1,4 @@
 sources += files(
-  'eval/budget.c',
   'eval/fold_constant.c',
   'eval/placement.c',
   'eval/plan.c',
@@ -35,13 +34,10 @@ sources += files(
   'ops/view.c',
   'ops/window.c',
   'ops/winograd.c',
-  'tensor/arena.c',
   'tensor/dims.c',
-  'tensor/error.c',
   'tensor/layout.c',
   'tensor/matmul.c',
   'tensor/pack_pattern.c',
   'tensor/pack_plan.c',
-  'tensor/parallel.c',
   'tensor/type.c',
 )

@@ -1,8 +1,8 @@
 #include "oracles/numeric.h"
 
 #include "kernels/graph/compose.h"
-#include "kernels/tensor/parallel.h"
 #include "oracles/rounding.h"
+#include "support/parallel.h"
 
 #include <float.h>
 #include <gsl/gsl_deriv.h>

@@ -1,9 +1,9 @@
 #include "oracles/rounding.h"
 
 #include "kernels/ops/build.h"
-#include "kernels/tensor/mix.h"
 #include "oracles/freeze.h"
 #include "oracles/reverse.h"
+#include "support/mix.h"
 
 #include <float.h>
 #include <math.h>

@@ -2,7 +2,7 @@
  * Only so many get their whole record, which is what keeps a page of 100,000 cases quick. */
 #include "reports/describe.h"
 #include "reports/findings.h"
-#include "reports/json.h"
+#include "reports/json_write.h"
 #include "reports/page_assets.h"
 #include "reports/writers.h"
 
@@ -12,7 +12,7 @@
  * of their own. */
 enum { GRADIENTS_IN_RECORDS = 10000 };
 
-static void add_text(cJSON *array, const char *text) { cJSON_AddItemToArray(array, json_text(text)); }
+static void add_text(cJSON *array, const char *text) { cJSON_AddItemToArray(array, json_from_text(text)); }
 static void add_number(cJSON *array, double x) { cJSON_AddItemToArray(array, cJSON_CreateNumber(x)); }
 
 /* [suite, label, verdict, run_finding, digits or null, summary, record or null] */
@@ -31,18 +31,18 @@ static cJSON *case_row(const case_result *c, guint suite, int64_t spent[2]) {
   add_text(row, summary);
   if (spent[notable] < GRADIENTS_IN_RECORDS || c->exhibits) {
     spent[notable] += 1 + c->gradient_count;
-    cJSON_AddItemToArray(row, json_case(c));
+    cJSON_AddItemToArray(row, report_json_case(c));
   } else if (notable) {
     cJSON *brief = cJSON_CreateObject();
-    if (c->replay) cJSON_AddItemToObjectCS(brief, "replay", json_text(c->replay));
-    if (c->remark) cJSON_AddItemToObjectCS(brief, "remark", json_text(c->remark));
+    if (c->replay) cJSON_AddItemToObjectCS(brief, "replay", json_from_text(c->replay));
+    if (c->remark) cJSON_AddItemToObjectCS(brief, "remark", json_from_text(c->remark));
     cJSON_AddItemToArray(row, brief);
   }
   return row;
 }
 
 static char *page_data(const run_result *r, const overview *o) {
-  cJSON *data = json_header(r);
+  g_autoptr(cJSON) data = report_json_header(r);
   cJSON *words = cJSON_AddArrayToObject(data, "headline"), *kinds = cJSON_AddArrayToObject(data, "kinds");
   const char *headline[] = {o->word, o->counts, o->changes ? o->changes : "", o->provenance};
   for (size_t i = 0; i < G_N_ELEMENTS(headline); i++) add_text(words, headline[i]);
@@ -57,7 +57,7 @@ static char *page_data(const run_result *r, const overview *o) {
     while (!suite_holds(run_suite(r, suite), r->cases->pdata[i])) suite++;
     cJSON_AddItemToArray(rows, json_printed(case_row(r->cases->pdata[i], suite, spent)));
   }
-  return json_finish(data);
+  return json_print(data);
 }
 
 /* Nothing inside a script element may look like markup. In JSON, a '<' can only be inside a string. */

@@ -1,9 +1,10 @@
-/* Reads back what json.c writes. Only a case's name and verdict are required, and unknown fields are passed
- * over, so that reports stay readable as fields are added. Findings are not read: each review makes its own.
+/* Reads back what json_write.c writes. Only a case's name and verdict are required, and unknown fields are
+ * passed over, so that reports stay readable as fields are added. Findings are not read: each review makes
+ * its own.
  */
-#include "kernels/tensor/error.h"
-#include "reports/json.h"
+#include "reports/json_write.h"
 #include "reports/review.h"
+#include "support/error.h"
 
 #include <math.h>
 #include <string.h>
@@ -27,7 +28,7 @@ typedef cJSON_bool type_test(const cJSON *);
 /* NULL if it is absent or null. */
 static const cJSON *field(reader *r, const cJSON *object, const char *key, type_test *is,
                           const char *wanted) {
-  const cJSON *item = cJSON_GetObjectItemCaseSensitive(object, key);
+  const cJSON *item = json_at(object, key);
   if (is(item)) return item;
   if (item && !cJSON_IsNull(item)) complain_of(r, key, wanted);
   return NULL;
@@ -104,26 +105,16 @@ static verdict verdict_field(reader *r, const cJSON *object) {
   return VERDICT_ERROR;
 }
 
-static cJSON_bool is_element(const cJSON *item) {
-  return cJSON_IsNumber(item) ||
-         (cJSON_IsString(item) &&
-          g_strv_contains((const char *[]){"nan", "inf", "-inf", NULL}, item->valuestring));
-}
-
-static double element_of(const cJSON *item) {
-  return !item ? NAN : cJSON_IsString(item) ? g_ascii_strtod(item->valuestring, NULL) : item->valuedouble;
-}
-
 static double element_field(reader *r, const cJSON *object, const char *key) {
-  return element_of(field(r, object, key, is_element, "a number"));
+  return json_real(field(r, object, key, json_is_real, "a number"));
 }
 
 static void read_elements(reader *r, const cJSON *object, const char *key, double *to, int count) {
-  const cJSON *list = list_field(r, object, key, is_element, "a list of numbers"), *item = NULL;
+  const cJSON *list = list_field(r, object, key, json_is_real, "a list of numbers"), *item = NULL;
   if (cJSON_GetArraySize(list) != count)
     complain_of(r, key, "as long as the fields beside it say");
   else
-    cJSON_ArrayForEach (item, list) *to++ = element_of(item);
+    cJSON_ArrayForEach (item, list) *to++ = json_real(item);
 }
 
 static dims dims_field(reader *r, const cJSON *object, const char *key) {
@@ -153,7 +144,7 @@ static void read_exhibit(reader *r, const cJSON *object, exhibit *x) {
   x->block_columns = count_field(r, object, "block_columns", LARGEST_COUNT);
   x->map = grid_field(r, object, "map");
   x->jacobian = grid_field(r, object, "jacobian");
-  int listed = cJSON_GetArraySize(cJSON_GetObjectItemCaseSensitive(object, "steps"));
+  int listed = cJSON_GetArraySize(json_at(object, "steps"));
   x->step_count = MIN(listed, MOST_STEPS);
   read_elements(r, object, "steps", x->steps, x->step_count);
   read_elements(r, object, "slopes", x->slopes, x->step_count);
@@ -204,10 +195,8 @@ static parameter read_parameter(reader *r, const cJSON *item) {
   double x = item->valuedouble;
   if (cJSON_IsNumber(item) && x == floor(x) && fabs(x) < 0x1p63)
     return (parameter){kept(r, item->string), (int64_t)x};
-  char *json = cJSON_PrintUnformatted(item);
-  parameter p = {kept(r, item->string), 0, kept(r, json)};
-  cJSON_free(json);
-  return p;
+  g_autofree char *json = json_print(item);
+  return (parameter){kept(r, item->string), 0, kept(r, json)};
 }
 
 static void read_lists(reader *r, const cJSON *object, case_result *c) {
@@ -248,14 +237,24 @@ static case_result *read_case(reader *r, const cJSON *object, const stored_run *
   return c;
 }
 
+case_result *stored_case_read(const cJSON *object, GError **error) {
+  reader r = {0};
+  g_autoptr(case_result) c = read_case(&r, object, &(stored_run){0});
+  if (r.error) g_propagate_error(error, r.error);
+  return r.error ? NULL : g_steal_pointer(&c);
+}
+
 static stored_run read_run(reader *r, const cJSON *object) {
   return (stored_run){interned_field(r, object, "command", "check"),
                       interned_field(r, object, "version", "unknown"),
-                      interned_field(r, object, "seed", "unknown"), seconds_field(r, object)};
+                      interned_field(r, object, "seed", "unknown"),
+                      seconds_field(r, object),
+                      int_field(r, object, "shard"),
+                      int_field(r, object, "shards")};
 }
 
 static bool check_format(const cJSON *report, GError **error) {
-  const char *format = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(report, "format"));
+  const char *format = json_string(report, "format");
   if (!format) return refuse(error, "this is not a vjpcheck report: it has no \"format\"");
   if (!strcmp(format, REPORT_FORMAT)) return true;
   if (!g_str_has_prefix(format, REPORT_FORMAT_STEM))
@@ -316,15 +315,11 @@ static void read_report(reader *r, const cJSON *report, stored_reports *s) {
     refuse(&r->error, "its verdict is %s, but none of its cases has that verdict", verdict_name(stated));
 }
 
-bool stored_reports_read(stored_reports *s, const char *path, const char *text, size_t size, GError **error) {
-  const char *end = text;
-  cJSON *report = strlen(text) == size ? cJSON_ParseWithLengthOpts(text, size + 1, &end, true) : NULL;
+bool stored_reports_read(stored_reports *s, const char *path, const char *text, GError **error) {
+  g_autoptr(cJSON) report = json_parse(text, error);
+  if (!report) return g_prefix_error(error, "%s:", path), false;
   reader r = {0};
-  if (!report)
-    refuse(&r.error, "this is not JSON, or it is cut short: reading stopped at byte %td", end - text);
-  else if (check_format(report, &r.error))
-    read_report(&r, report, s);
-  cJSON_Delete(report);
+  if (check_format(report, &r.error)) read_report(&r, report, s);
   if (r.error) g_propagate_prefixed_error(error, r.error, "%s: ", path);
   return !r.error;
 }

@@ -1,8 +1,8 @@
 /* The file of known failures. Each line is `VERDICT PATTERN # REASON`. The verdict is named so that a wrong
  * gradient's entry does not go on to excuse a file that can no longer be read. */
-#include "kernels/tensor/error.h"
 #include "reports/describe.h"
 #include "reports/review.h"
+#include "support/error.h"
 
 #include <string.h>
 
@@ -46,8 +46,8 @@ static void excuse(case_result *c, entry *entries, guint count) {
   }
 }
 
-bool review_known_failures(run_result *r, const char *path, const char *text, size_t size, GError **error) {
-  if (!g_utf8_validate_len(text, size, NULL)) return refuse(error, "%s: this is not UTF-8 text", path);
+bool review_known_failures(run_result *r, const char *path, const char *text, GError **error) {
+  if (!g_utf8_validate(text, -1, NULL)) return refuse(error, "%s: this is not UTF-8 text", path);
   g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
   g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(entry));
   g_array_set_clear_func(entries, entry_clear);

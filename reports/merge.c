@@ -1,6 +1,7 @@
 #include "reports/review.h"
 
 #include <math.h>
+#include <string.h>
 
 stored_reports stored_reports_new(void) {
   return (stored_reports){g_array_new(FALSE, FALSE, sizeof(stored_run)), g_ptr_array_new(),
@@ -84,6 +85,35 @@ static void add_unlisted(run_result *r, const suite_result *more) {
   s->worst_error = MAX(s->worst_error, more->worst_error);
 }
 
+/* Shards of one campaign have its command, its seed and their number in common. */
+static int compare_campaigns(const stored_run *a, const stored_run *b) {
+  int order = strcmp(a->command, b->command) ? strcmp(a->command, b->command) : strcmp(a->seed, b->seed);
+  return order ? order : a->shards - b->shards;
+}
+
+static int by_shard(const void *left, const void *right) {
+  const stored_run *a = left, *b = right;
+  return compare_campaigns(a, b) ? compare_campaigns(a, b) : a->shard - b->shard;
+}
+
+/* The shard that is lost may be the one that failed. */
+static void add_missing_shards(run_result *r) {
+  g_autoptr(GArray) runs = g_array_copy(r->stored);
+  g_array_sort(runs, by_shard);
+  for (guint first = 0, end = 0; first < runs->len; first = end) {
+    const stored_run *campaign = &g_array_index(runs, stored_run, first);
+    int missing = 0;
+    for (; end < runs->len && !compare_campaigns(campaign, &g_array_index(runs, stored_run, end)); end++)
+      missing += g_array_index(runs, stored_run, end).shard == missing;
+    if (missing >= campaign->shards) continue;
+    g_autofree char *name =
+        g_strdup_printf("shard %d/%d", missing ? missing : campaign->shards, campaign->shards);
+    case_result *c = case_in_error("vjpcheck", name, "its report is not among those given");
+    c->command = campaign->command, c->seed = campaign->seed;
+    run_add(r, c);
+  }
+}
+
 run_result *stored_reports_merge(stored_reports *s) {
   run_result *r = run_new("report", 0, true);
   r->stored = g_array_ref(s->runs);
@@ -97,6 +127,7 @@ run_result *stored_reports_merge(stored_reports *s) {
     for (guint k = 0; k < group->len; k++) run_add(r, group->pdata[k]);
   }
   for (guint i = 0; i < s->unlisted->len; i++) add_unlisted(r, &g_array_index(s->unlisted, suite_result, i));
+  add_missing_shards(r);
   return r;
 }
 

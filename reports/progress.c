@@ -1,7 +1,7 @@
 #include "reports/progress.h"
 
-#include "kernels/tensor/parallel.h"
 #include "reports/describe.h"
+#include "support/parallel.h"
 
 #include <omp.h>
 #include <unistd.h>

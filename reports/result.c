@@ -19,6 +19,12 @@ case_result *case_new(const char *suite, const char *name) {
   return c;
 }
 
+case_result *case_in_error(const char *suite, const char *name, const char *why) {
+  case_result *c = case_new(suite, name);
+  case_conclude(c, VERDICT_ERROR, "%s", why);
+  return c;
+}
+
 void case_free(case_result *c) {
   if (!c) return;
   g_free(c->notes);

@@ -1,9 +1,9 @@
 /* What a run found. Every report is written from this record alone. */
 #pragma once
 
-#include "kernels/tensor/arena.h"
 #include "kernels/tensor/type.h"
 #include "reports/exhibit.h"
+#include "support/arena.h"
 
 /* Each is also the exit code. */
 typedef enum { VERDICT_PASS, VERDICT_FAIL, VERDICT_ERROR, VERDICT_INCONCLUSIVE, VERDICT_COUNT } verdict;
@@ -74,6 +74,7 @@ typedef enum {
 typedef struct {
   const char *command, *version, *seed;
   double seconds;
+  int shard, shards; /* `shard` counts from 0; no shards for a whole run */
 } stored_run;
 
 /* The suite of cases that are named by their file, and need no other name before theirs. */
@@ -106,6 +107,8 @@ typedef struct {
 } case_result;
 
 case_result *case_new(const char *suite, const char *name);
+/* One that could not be checked, and why. */
+case_result *case_in_error(const char *suite, const char *name, const char *why);
 void case_free(case_result *c);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(case_result, case_free)
 void case_note(case_result *c, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -135,6 +138,7 @@ typedef struct {
   GArray *suites;    /* of suite_result */
   GPtrArray *cases;  /* a suite's cases are consecutive */
   double seconds;
+  int shard, shards; /* as in stored_run */
   int64_t exhibited; /* how many numbers the cases' exhibits hold */
 
   /* Only for stored runs, merged and reviewed: */

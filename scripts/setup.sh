@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs whatever is missing for one job, and says so: setup.sh build|lint|browser|packaging|peers
+# Installs whatever is missing for one job, and says so: setup.sh build|lint|clang|browser|packaging|peers
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -45,6 +45,9 @@ lint)
   install_debian git clang-format clang-tidy libomp-dev shellcheck
   install_conda lint python=3.12 ruff mypy numpy
   ;;
+clang)
+  install_debian clang libomp-dev libclang-rt-dev
+  ;;
 browser)
   install_debian chromium fonts-dejavu-core
   command -v npm >/dev/null || install_debian nodejs npm
@@ -57,7 +60,7 @@ peers)
   install_conda peers python=3.12 jax 'jaxlib=*=cpu*' pytorch-cpu onnx pytest
   ;;
 *)
-  echo "usage: $0 build|lint|browser|packaging|peers" >&2
+  echo "usage: $0 build|lint|clang|browser|packaging|peers" >&2
   exit 2
   ;;
 esac

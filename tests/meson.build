@@ -1,6 +1,6 @@
 test_sources = files(
+  'helpers.c',
   'random_graph.c',
-  'support.c',
   'test_bridges.c',
   'test_check.c',
   'test_commands.c',
@@ -34,3 +34,4 @@ executable('consumer', 'consumer/consumer.c', include_directories: '../harness',
   build_by_default: false)
 shared_module('planted', 'planted/lowerings.c', include_directories: '..', dependencies: cc.find_library('m'))
 shared_module('example', '../examples/plugin.c', include_directories: '../harness', dependencies: cc.find_library('m'))
+subdir('readers')

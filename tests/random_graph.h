@@ -1,7 +1,7 @@
 /* Random uses of every op that takes floats, for property tests. */
 #pragma once
 
-#include "tests/support.h"
+#include "tests/helpers.h"
 
 /* Applies one op to `x`, with random attributes. Other operands are new arguments of the graph, or made from
  * `x`. */

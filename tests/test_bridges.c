@@ -1,5 +1,5 @@
 /* The bridges pass, and the check has teeth: it objects to faults planted in each of them. */
-#include "tests/support.h"
+#include "tests/helpers.h"
 
 #include "harness/bridges/bridge.h"
 #include "oracles/rules.h"

@@ -1,5 +1,5 @@
 /* `check` on pairs and on value-and-gradient functions: points, tolerances, edges and diagnoses. */
-#include "tests/support.h"
+#include "tests/helpers.h"
 
 #include "harness/check/emit.h"
 #include "harness/check/pattern.h"

@@ -1,5 +1,5 @@
 /* The command line: exit codes, paths, files as people save them, `run` and `emit`. */
-#include "tests/support.h"
+#include "tests/helpers.h"
 
 #include "harness/formats/npy.h"
 

@@ -3,8 +3,8 @@
 
 #include "kernels/eval/simplify.h"
 #include "kernels/ops/kernel.h"
-#include "kernels/tensor/parallel.h"
 #include "oracles/reverse.h"
+#include "support/parallel.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* fuzz and replay, run as a user runs them. */
-#include "tests/support.h"
+#include "tests/helpers.h"
 
 #include <signal.h>
 
@@ -108,7 +108,7 @@ Test(fuzz, an_error_of_the_whole_run_reaches_the_reports) {
   g_autofree char *empty = g_path_get_dirname(scratch_file("empty/readme.txt", ""));
   g_auto(outcome) o = VJPCHECK("replay", empty, "--junit", "-");
   cr_assert_eq(o.code, 2);
-  assert_contains(o.out, "no saved case was found");
+  assert_contains(o.out, "holds no saved case");
 }
 
 /* The loss is log(1 + 8e-8), and the first sample of its rounding leaves the sum where it was. */

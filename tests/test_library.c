@@ -1,6 +1,6 @@
 /* libvjpcheck as a user's own Criterion test would call it: nothing here uses more than the public header. */
 #include "harness/vjpcheck.h"
-#include "tests/support.h"
+#include "tests/helpers.h"
 
 #include <math.h>
 

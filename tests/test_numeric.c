@@ -1,5 +1,5 @@
 /* The numeric oracle's error bars must cover the truth where GSL's own do not, and still be narrow. */
-#include "tests/support.h"
+#include "tests/helpers.h"
 
 #include "oracles/numeric.h"
 

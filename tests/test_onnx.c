@@ -1,5 +1,5 @@
 /* Reading ONNX: options, limits and refusals, on models that are built here. */
-#include "tests/support.h"
+#include "tests/helpers.h"
 
 #include "harness/formats/onnx.pb-c.h"
 #include "harness/formats/torchlean.h"
@@ -77,7 +77,7 @@ Test(onnx, the_adapter_applies_its_own_refusals) {
   assert_refused((recipe){"Conv", "x x"}, "must be initializers");
   g_auto(outcome) o = VJPCHECK("convert", write_model((recipe){"Sqrt", "w"}), scratch_file("out.json", NULL),
                                "--debug-names");
-  g_autoptr(program) p = program_read(scratch_file("out.json", NULL), NULL, NULL);
+  g_autoptr(program) p = program_read(scratch_file("out.json", NULL), NULL, &(model_options){0}, NULL);
   cr_assert_not_null(p, "%s", o.err);
   cr_assert_str_eq(program_node_source(p, (int)p->sources->len)->name, "layer");
 }
@@ -101,7 +101,7 @@ Test(onnx, a_pair_may_mix_formats_and_take_weights_as_parameters) {
   const char *model = write_model((recipe){"Mul", .batch = "n", .first_weight = 1});
   const char *backward = scratch_file("model/m.bwd.mlir", NULL);
   g_auto(outcome) emitted = VJPCHECK("emit", model, "--dim", "n=4", "--parameter", "w*", "-o", backward);
-  g_autoptr(program) p = program_read(backward, NULL, NULL);
+  g_autoptr(program) p = program_read(backward, NULL, &(model_options){0}, NULL);
   cr_assert_not_null(p, "%s", emitted.err);
   cr_assert_str_eq(program_argument_name(p, 1), "%w");
   g_auto(outcome) checked = VJPCHECK("check", scratch_file("model", NULL), "--dim", "n=4");
@@ -126,7 +126,7 @@ Test(onnx, damaged_models_are_read_or_refused) {
     const char *path = scratch_file("damaged.onnx", NULL);
     cr_assert(g_file_set_contents_full(path, bytes, (gssize)size, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
     g_autoptr(GError) error = NULL;
-    g_autoptr(program) p = program_read(path, NULL, &error);
+    g_autoptr(program) p = program_read(path, NULL, &(model_options){0}, &error);
     g_autofree char *json = p ? torchlean_write(p, true, &error) : NULL;
     cr_assert(!json != !error);
     refused += !json;

@@ -1,5 +1,5 @@
 /* ONNX's own operator tests, and models exported from PyTorch. */
-#include "tests/support.h"
+#include "tests/helpers.h"
 
 #include "harness/check/execute.h"
 #include "harness/cli/models.h"
@@ -116,7 +116,7 @@ Test(onnx_data, operator_tests_give_their_outputs_or_are_refused) {
     g_autofree char *path = g_canonicalize_filename("../model.onnx", folder);
     g_auto(model_options) options = options_for(path, folder);
     g_autoptr(GError) error = NULL;
-    g_autoptr(program) p = program_read_as(path, NULL, &options, &error);
+    g_autoptr(program) p = program_read(path, NULL, &options, &error);
     point at = p ? program_given(p, options.inputs, &error) : NULL;
     bool stated = false;
     for (size_t k = 0; !at && k < G_N_ELEMENTS(stated_limits); k++)
@@ -138,7 +138,7 @@ static void assert_reproduces(const char *model, const char *folder) {
   g_autofree char *x = g_strdup_printf("0=%s/x.npy", folder), *y = g_strdup_printf("%s/y.npy", folder);
   g_auto(outcome) ran = VJPCHECK("run", model, "--input", x, "--output", scratch_file("out", NULL));
   cr_assert_eq(ran.code, 0, "%s", ran.err);
-  g_autoptr(program) p = program_read(model, NULL, NULL);
+  g_autoptr(program) p = program_read(model, NULL, &(model_options){0}, NULL);
   value result = p->g->results.at[0];
   g_autofree cell *got = npy_read(scratch_file("out/0.npy", NULL), type_of(p->g, result), NULL);
   g_autofree cell *want = npy_read(y, type_of(p->g, result), NULL);

@@ -1,5 +1,5 @@
 /* Pack and unpack are exact inverses, each is the other's VJP, and every invalid request is refused. */
-#include "tests/support.h"
+#include "tests/helpers.h"
 
 #include "kernels/ops/pack.h"
 #include "oracles/reverse.h"

@@ -1,5 +1,5 @@
 /* The README's examples run, and print what it says that they print. */
-#include "tests/support.h"
+#include "tests/helpers.h"
 
 #define PROMPT "$ build/vjpcheck "
 

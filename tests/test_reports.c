@@ -1,5 +1,5 @@
 /* The reports, and the review of stored runs, through the command line. */
-#include "tests/support.h"
+#include "tests/helpers.h"
 
 #include <libxml/xmlschemas.h>
 #include <libxml/xpath.h>
@@ -163,7 +163,8 @@ Test(review, refuses_bad_reports_by_name) {
   static const char *const cases[][2] = {
       {"{\"format\":\"vjpcheck.report.v2\"}", "vjpcheck.report.v2"},
       {"{\"format\":", "cut short"},
-      {"[]", "not a vjpcheck report"},
+      {"[]", "not a JSON object"},
+      {"{}", "not a vjpcheck report"},
       {REPORT("pass", ""), "no cases"},
       {REPORT("pass", "7"), "a list of objects"},
       {REPORT("fail", PASSING("a")), "none of its cases"},

@@ -1,5 +1,5 @@
 /* Train steps: edits of corpus/right/sgd_step.mlir, and the reference graphs. */
-#include "tests/support.h"
+#include "tests/helpers.h"
 
 #include "harness/bridges/bridge.h"
 

@@ -1,4 +1,4 @@
-#include "tests/support.h"
+#include "tests/helpers.h"
 
 #include "harness/formats/torchlean.h"
 

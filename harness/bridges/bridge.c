@@ -1,7 +1,7 @@
 #include "harness/bridges/bridge.h"
 
 #include "harness/check/examine.h"
-#include "kernels/tensor/mix.h"
+#include "support/mix.h"
 
 int bridge_small_cases(const bridge *b) {
   int count = 1;

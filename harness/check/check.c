@@ -70,14 +70,10 @@ static void reconsider_as_gradient(const subject *as_step, case_result **result)
 case_result *check_programs(const char *name, const program *forward, const program *backward,
                             const check_options *options, bool only_if_cheap) {
   subject s = {forward, backward, options, options->form};
-  g_autoptr(case_result) result = case_new("graphs", name);
+  g_autoptr(case_result) result = case_new(FILE_SUITE, name);
   g_autoptr(GError) error = NULL;
   g_autoptr(assembly) a = assemble(&s, NULL, result, &error);
-  if (!a) {
-    result->note_count = 0;
-    case_conclude(result, VERDICT_ERROR, "%s", error->message);
-    return g_steal_pointer(&result);
-  }
+  if (!a) return case_in_error(FILE_SUITE, name, error->message);
   if (only_if_cheap && is_costly(&a->problem)) return NULL;
   examine_assembly(a, result, NULL);
   if (result->verdict == VERDICT_FAIL && a->form == FORM_STEP && a->fits_value_and_gradient &&

@@ -1,9 +1,9 @@
 #include "harness/check/confirm.h"
 
 #include "harness/check/sampler.h"
-#include "kernels/tensor/mix.h"
-#include "kernels/tensor/parallel.h"
 #include "reports/progress.h"
+#include "support/mix.h"
+#include "support/parallel.h"
 
 #include <math.h>
 

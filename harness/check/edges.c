@@ -3,8 +3,8 @@
 #include "harness/check/compare.h"
 #include "harness/check/examine.h"
 #include "kernels/graph/compose.h"
-#include "kernels/tensor/mix.h"
 #include "oracles/numeric.h"
+#include "support/mix.h"
 
 #include <math.h>
 

@@ -5,8 +5,8 @@
 #include "kernels/eval/simplify.h"
 #include "kernels/eval/straighten.h"
 #include "kernels/graph/compose.h"
-#include "kernels/tensor/error.h"
 #include "oracles/reverse.h"
+#include "support/error.h"
 
 static bool differentiate(const program *forward, const check_options *options, graph *g, GError **error) {
   const graph *source = forward->g;

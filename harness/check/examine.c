@@ -3,9 +3,9 @@
 #include "harness/check/coverage.h"
 #include "harness/check/domain.h"
 #include "harness/check/edges.h"
-#include "harness/check/gather.h"
+#include "harness/check/exhibits.h"
 #include "harness/check/pattern.h"
-#include "kernels/tensor/mix.h"
+#include "support/mix.h"
 
 #include <math.h>
 #include <string.h>
@@ -102,7 +102,7 @@ static bool record_claim(examiner *x, const claim *c, const comparison *found, c
                         ? "no result updates it. If it is frozen on purpose, say so with --skip"
                     : misdirected ? "the update ascends: it moves along the gradient, not against it"
                                   : describe_pattern(x->result->memory, found, shape_of(x->p->g, c->input));
-    gather_exhibit(x->result, x->p, c, found, x->at, judge_oracle(x->judge));
+    exhibits_gather(x->result, x->p, c, found, x->at, judge_oracle(x->judge));
   } else if (g->verdict != VERDICT_FAIL && found->resolved) {
     g->error = MAX(g->error, found->error);
   }

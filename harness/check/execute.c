@@ -3,9 +3,9 @@
 #include "kernels/eval/simplify.h"
 #include "kernels/eval/straighten.h"
 #include "kernels/graph/compose.h"
-#include "kernels/tensor/error.h"
 #include "oracles/rounding.h"
 #include "reports/progress.h"
+#include "support/error.h"
 
 #include <math.h>
 

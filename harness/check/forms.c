@@ -2,7 +2,7 @@
 #include "harness/check/subject.h"
 
 #include "kernels/ops/build.h"
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 static int input_count(const assembly *a) { return graph_arguments(a->subject->forward->g).n; }
 

@@ -1,6 +1,6 @@
 #include "harness/check/inputs.h"
 
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 #include <math.h>
 

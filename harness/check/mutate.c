@@ -6,9 +6,9 @@
 #include "harness/check/sampler.h"
 #include "kernels/graph/compose.h"
 #include "kernels/ops/kernel.h"
-#include "kernels/tensor/parallel.h"
 #include "reports/describe.h"
 #include "reports/progress.h"
+#include "support/parallel.h"
 
 #include <math.h>
 
@@ -104,7 +104,7 @@ static void try_mutant(void *context, int64_t task) {
   s.options = c->options, s.form = c->original->form,
   s.planted = &g_array_index(c->mutations, mutation, c->first + task);
   g_autoptr(assembly) a = assemble(&s, NULL, NULL, NULL);
-  g_autoptr(case_result) result = case_new("graphs", "mutant");
+  g_autoptr(case_result) result = case_new(FILE_SUITE, "mutant");
   if (a) examine_assembly(a, result, NULL);
   c->fates[c->first + task] = !a || result->verdict != VERDICT_PASS ? CAUGHT
                               : changes_a_gradient(a)               ? SURVIVED
@@ -118,7 +118,7 @@ static bool pin_multiple(const assembly *original, check_options *pinned, double
   subject s = *original->subject;
   s.options = pinned, pinned->scale = multiple;
   g_autoptr(assembly) a = assemble(&s, NULL, NULL, NULL);
-  g_autoptr(case_result) result = case_new("graphs", "pinned");
+  g_autoptr(case_result) result = case_new(FILE_SUITE, "pinned");
   if (a) examine_assembly(a, result, NULL);
   if (!a || result->verdict != VERDICT_PASS) pinned->scale = 0;
   return pinned->scale != 0;
@@ -154,10 +154,10 @@ static void report(const campaign *c, case_result *result) {
 case_result *mutate_programs(const char *name, const program *forward, const program *backward,
                              const check_options *options) {
   subject s = {forward, backward, options, options->form};
-  g_autoptr(case_result) unchanged = case_new("graphs", name);
+  g_autoptr(case_result) unchanged = case_new(FILE_SUITE, name);
   g_autoptr(GError) error = NULL;
   g_autoptr(assembly) a = assemble(&s, NULL, NULL, &error);
-  case_result *result = case_new("graphs", name);
+  case_result *result = case_new(FILE_SUITE, name);
   double multiple = 0;
   if (a) examine_assembly(a, unchanged, &multiple);
   if (!a || unchanged->verdict != VERDICT_PASS) {

@@ -1,11 +1,10 @@
 #include "harness/check/problem.h"
 
-#include "kernels/eval/budget.h"
 #include "kernels/eval/plan.h"
 #include "kernels/eval/scratch.h"
 #include "kernels/graph/compose.h"
-#include "kernels/tensor/error.h"
 #include "oracles/reverse.h"
+#include "support/budget.h"
 
 static int later_first(const void *left, const void *right, void *first_use) {
   const value *use = first_use;
@@ -43,7 +42,7 @@ void problem_differentiate(problem *p) {
 }
 
 bool problem_fits(const problem *p, GError **error) {
-  const double worth_asking = 1 << 26;
+
   double bytes = 0;
   for (int i = 0; i < graph_arguments(p->g).n; i++) {
     value x = graph_arguments(p->g).at[i];
@@ -52,9 +51,5 @@ bool problem_fits(const problem *p, GError **error) {
   }
   for (int i = 0; i < p->claim_count; i++)
     bytes += 3.0 * sizeof(cell) * (double)count_of(p->g, p->claims[i].input);
-  double left = bytes < worth_asking ? bytes : (double)(budget_left() + (int64_t)scratch_kept());
-  return bytes <= left || refuse(error,
-                                 "the graph needs over %.1f GB of memory for its inputs alone, and %.1f GB "
-                                 "is left (see --memory)",
-                                 bytes / 1e9, left / 1e9);
+  return budget_allows(bytes - (double)scratch_kept(), "for its inputs alone, the graph", error);
 }

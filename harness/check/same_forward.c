@@ -6,8 +6,8 @@
 #include "harness/check/sampler.h"
 #include "kernels/eval/straighten.h"
 #include "kernels/ops/build.h"
-#include "kernels/tensor/error.h"
 #include "reports/progress.h"
+#include "support/error.h"
 
 enum { CHEAP_POINTS = 12, COSTLY_ATTEMPTS = 3 };
 
@@ -118,8 +118,8 @@ static bool compare_logits(const assembly *a, value got, value want, case_result
 static bool check_inference(const program *step, const check_options *options, case_result *result,
                             GError **error) {
   g_autoptr(program) other =
-      program_read_as(options->same_forward, NULL,
-                      &(model_options){options->model.dimensions, .all_parameters = true}, error);
+      program_read(options->same_forward, NULL,
+                   &(model_options){options->model.dimensions, .all_parameters = true}, error);
   subject s = {step, NULL, options, options->form};
   g_autoptr(assembly) a = other ? assemble(&s, NULL, NULL, error) : NULL;
   if (!a) return false;

@@ -2,8 +2,8 @@
 #include "harness/check/sampler.h"
 
 #include "kernels/ops/build.h"
-#include "kernels/tensor/mix.h"
-#include "kernels/tensor/parallel.h"
+#include "support/mix.h"
+#include "support/parallel.h"
 
 #include <gsl/gsl_randist.h>
 #include <math.h>

@@ -3,8 +3,8 @@
 
 #include "harness/check/optimizer.h"
 #include "kernels/ops/build.h"
-#include "kernels/tensor/error.h"
 #include "oracles/reverse.h"
+#include "support/error.h"
 
 typedef struct {
   assembly *a;

@@ -3,7 +3,7 @@
 #include "kernels/eval/simplify.h"
 #include "kernels/eval/straighten.h"
 #include "kernels/graph/compose.h"
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 #include <string.h>
 

@@ -2,9 +2,9 @@
 #include "harness/cli/commands.h"
 
 #include "harness/bridges/bridge.h"
-#include "kernels/tensor/error.h"
-#include "kernels/tensor/parallel.h"
 #include "reports/progress.h"
+#include "support/error.h"
+#include "support/parallel.h"
 
 #include <omp.h>
 

@@ -5,9 +5,9 @@
 #include "harness/cli/models.h"
 #include "harness/cli/targets.h"
 #include "harness/formats/model.h"
-#include "kernels/tensor/error.h"
-#include "kernels/tensor/parallel.h"
 #include "reports/progress.h"
+#include "support/error.h"
+#include "support/parallel.h"
 
 #include <math.h>
 #include <omp.h>
@@ -21,15 +21,9 @@ typedef struct {
   bool mutates, only_cheap;
 } job;
 
-static case_result *unreadable(const target *t, const char *why) {
-  case_result *result = case_new("graphs", t->name);
-  case_conclude(result, VERDICT_ERROR, "%s", why);
-  return result;
-}
-
 static program *read_backward(const target *t, const program *forward, const check_options *o,
                               GError **error) {
-  if (t->backward) return program_read_as(t->backward, NULL, &(model_options){o->model.dimensions}, error);
+  if (t->backward) return program_read(t->backward, NULL, &(model_options){o->model.dimensions}, error);
   bool in_module = !strcmp(forward->function, "forward") && program_defines(forward, "backward");
   if (in_module) return program_parse(forward->path, forward->text, "backward", error);
   if (o->form == FORM_PAIR) refuse(error, "%s: a pair needs --backward", forward->path);
@@ -54,17 +48,18 @@ static void check_target(void *context, int64_t i) {
   progress_start(t->name, 0);
   g_autoptr(GError) error = NULL;
   g_autoptr(program) forward =
-      t->problem ? NULL : program_read_as(t->forward, j->options->function, &j->options->model, &error);
+      t->problem ? NULL : program_read(t->forward, j->options->function, &j->options->model, &error);
   g_autoptr(program) backward = forward ? read_backward(t, forward, j->options, &error) : NULL;
   if (backward) model_fit_backward(&forward, backward, &j->options->model, &error);
-  results[0] = t->problem || error ? unreadable(t, t->problem ? t->problem : error->message)
-               : j->mutates        ? mutate_programs(t->name, forward, backward, j->options)
-                                   : check_programs(t->name, forward, backward, j->options, j->only_cheap);
+  results[0] = t->problem || error
+                   ? case_in_error(FILE_SUITE, t->name, t->problem ? t->problem : error->message)
+               : j->mutates ? mutate_programs(t->name, forward, backward, j->options)
+                            : check_programs(t->name, forward, backward, j->options, j->only_cheap);
   if (results[0]) finish_case(j, t, results[0], started);
   if (results[0] && results[0]->verdict != VERDICT_ERROR && j->options->same_forward) {
     g_autofree char *name = g_strconcat(j->options->same_forward, " against ", t->name, NULL);
     started = omp_get_wtime();
-    check_same_forward(forward, j->options, results[1] = case_new("graphs", name));
+    check_same_forward(forward, j->options, results[1] = case_new(FILE_SUITE, name));
     finish_case(j, t, results[1], started);
   }
   progress_finish();

@@ -4,7 +4,8 @@
 #include "harness/cli/models.h"
 #include "harness/formats/stablehlo_write.h"
 #include "harness/formats/torchlean.h"
-#include "kernels/tensor/error.h"
+#include "support/error.h"
+#include "support/files.h"
 
 #include <string.h>
 
@@ -33,7 +34,7 @@ static bool convert(const char *from, const char *to, const model_options *model
   if (!to_json && !path_has_extension(to, ".mlir") && strcmp(to, "-") != 0)
     return refuse(error, "%s: the output is .json for TorchLean, or .mlir or - for StableHLO", to);
   if (debug_names && !to_json) return refuse(error, "--debug-names goes with a .json output");
-  g_autoptr(program) p = program_read_as(from, NULL, model, error);
+  g_autoptr(program) p = program_read(from, NULL, model, error);
   if (!p || !program_given(p, model->inputs, error)) return false;
   g_autofree char *text = to_json ? torchlean_write(p, debug_names, error) : as_stablehlo(p, error);
   /* What would not read back is not written. */

@@ -3,12 +3,12 @@
 
 #include "harness/check/emit.h"
 #include "harness/cli/models.h"
-#include "kernels/tensor/error.h"
 #include "reports/describe.h"
 #include "reports/progress.h"
+#include "support/error.h"
 
 static int emit_file(const char *path, const char *output, const check_options *o, GError **error) {
-  g_autoptr(program) forward = program_read_as(path, o->function, &o->model, error);
+  g_autoptr(program) forward = program_read(path, o->function, &o->model, error);
   g_autoptr(GString) text = g_string_new(NULL);
   progress_start(path, 0);
   g_autoptr(case_result) confirmation = forward ? emit_backward(forward, o, text, error) : NULL;

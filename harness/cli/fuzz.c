@@ -4,8 +4,8 @@
 #include "harness/cli/lowerings.h"
 #include "harness/fuzz/campaign.h"
 #include "harness/fuzz/host.h"
-#include "kernels/tensor/error.h"
 #include "reports/describe.h"
+#include "support/error.h"
 
 /* A run with no fixed number of cases must not grow with its length. */
 enum {
@@ -76,6 +76,14 @@ static int run_fuzz(const options *o, char **names) {
   g_autoptr(run_result) r = run_new("fuzz", c.seed, true);
   g_autoptr(GString) summary = g_string_new(NULL);
   if (!campaign_run(&c, ops, r, summary, &error)) add_run_error(r, error);
+  r->shard = (int)c.shard, r->shards = (int)c.shards;
+  /* A timed run may end at any time. One that was to reach a number of cases has not shown what it was asked
+   * to. */
+  if (interrupted && !c.seconds) {
+    case_result *unfinished = case_new("vjpcheck", "the run");
+    case_conclude(unfinished, VERDICT_INCONCLUSIVE, "it was interrupted before its last case");
+    run_add(r, unfinished);
+  }
   if (interrupted) g_string_append(summary, "interrupted: these are the cases so far\n");
   g_autofree char *shown = printable(summary->str);
   int code = finish_run(r, &o->shared, true);

@@ -1,7 +1,7 @@
 #include "harness/cli/lowerings.h"
 
 #include "harness/fuzz/child.h"
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 static void note_signal(int number) { interrupted = 1; }
 

@@ -1,10 +1,12 @@
 #include "harness/cli/commands.h"
 
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 #include <locale.h>
 #include <malloc.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 static const struct {
   const char *name, *summary;
@@ -32,6 +34,13 @@ static char *usage(void) {
   return g_string_free(text, FALSE);
 }
 
+/* GLib ends the program with a signal when an allocation fails. Estimates should come first; this is for
+ * where they fall short. */
+static void give_up(const char *domain, GLogLevelFlags level, const char *message, void *unused) {
+  (void)fprintf(stderr, "vjpcheck: the system has no more memory or threads to give: %s\n", message);
+  _exit(VERDICT_ERROR);
+}
+
 int main(int argc, char **argv) {
   /* Only the character set follows the locale: numbers are always read and written with a point. */
   (void)setlocale(LC_CTYPE, "");
@@ -39,6 +48,7 @@ int main(int argc, char **argv) {
    */
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION, give_up, NULL);
   program_path = argv[0];
 
   for (size_t i = 0; argc > 1 && i < G_N_ELEMENTS(commands); i++) {

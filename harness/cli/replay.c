@@ -3,9 +3,10 @@
 
 #include "harness/cli/lowerings.h"
 #include "harness/fuzz/saved.h"
-#include "kernels/tensor/error.h"
+#include "support/error.h"
+#include "support/files.h"
 
-#include <string.h>
+static const char SUITE[] = "saved";
 
 typedef struct {
   shared_options shared;
@@ -16,8 +17,8 @@ typedef struct {
 
 static source *source_for(replayer *r, const cJSON *saved, GError **error) {
   bool given = r->from.emitter || r->from.plugin;
-  const char *emitter = given ? r->from.emitter : tree_text(saved, "emitter");
-  const char *plugin = given ? r->from.plugin : tree_text(saved, "plugin");
+  const char *emitter = given ? r->from.emitter : json_string(saved, "emitter");
+  const char *plugin = given ? r->from.plugin : json_string(saved, "plugin");
   for (guint i = 0; i < r->sources->len; i++) {
     source *s = r->sources->pdata[i];
     if (!g_strcmp0(s->emitter, emitter) && !g_strcmp0(s->plugin, plugin)) return s;
@@ -27,40 +28,34 @@ static source *source_for(replayer *r, const cJSON *saved, GError **error) {
   return s;
 }
 
-static void add_case(replayer *r, const char *path, case_result *result, const GError *error) {
-  if (!result) case_conclude(result = case_new("", ""), VERDICT_ERROR, "%s", error->message);
-  result->suite = "saved", result->name = arena_printf(result->memory, "%s", path);
-  run_add(r->run, result);
-}
-
 static void replay_file(replayer *r, const char *path) {
   g_autoptr(GError) error = NULL;
-  g_autoptr(tree) saved = saved_read(path, &error);
+  g_autoptr(cJSON) saved = saved_read(path, &error);
   const source *from = saved ? source_for(r, saved, &error) : NULL;
   g_auto(trial) t = {.oracle = r->shared.oracle};
   if (from && saved_trial(saved, from, &t, &error)) trial_run(&t);
-  if (t.kind != TRIAL_INTERRUPTED) add_case(r, path, g_steal_pointer(&t.result), error);
+  if (t.kind == TRIAL_INTERRUPTED) return;
+  case_result *result = t.result ? g_steal_pointer(&t.result) : case_in_error("", "", error->message);
+  result->suite = SUITE, result->name = arena_printf(result->memory, "%s", path);
+  run_add(r->run, result);
 }
 
-static int by_text(const void *a, const void *b) { return strcmp(*(char *const *)a, *(char *const *)b); }
+static void replay_found(void *context, const char *path, const GError *unreadable) {
+  replayer *r = context;
+  if (unreadable)
+    run_add(r->run, case_in_error(SUITE, path, unreadable->message));
+  else if (path_has_extension(path, ".json") && !interrupted)
+    replay_file(r, path);
+}
 
 static void replay_path(replayer *r, const char *path) {
-  g_autoptr(GError) error = NULL;
-  if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
+  guint before = r->run->cases->len;
+  if (g_file_test(path, G_FILE_TEST_IS_DIR))
+    folder_walk(path, replay_found, r);
+  else
     replay_file(r, path);
-    return;
-  }
-  g_autoptr(GDir) folder = g_dir_open(path, 0, &error);
-  g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
-  if (!folder) add_case(r, path, NULL, error);
-  for (const char *name; folder && (name = g_dir_read_name(folder));) {
-    g_autofree char *inner = g_build_filename(path, name, NULL);
-    bool descends = g_file_test(inner, G_FILE_TEST_IS_DIR);
-    if (descends ? !g_file_test(inner, G_FILE_TEST_IS_SYMLINK) : g_str_has_suffix(name, ".json"))
-      g_ptr_array_add(found, g_steal_pointer(&inner));
-  }
-  g_ptr_array_sort(found, by_text);
-  for (guint i = 0; i < found->len && !interrupted; i++) replay_path(r, found->pdata[i]);
+  if (r->run->cases->len == before && !interrupted)
+    run_add(r->run, case_in_error(SUITE, path, "the folder holds no saved case"));
 }
 
 static int run_replay(replayer *r, char **paths) {
@@ -69,8 +64,7 @@ static int run_replay(replayer *r, char **paths) {
   g_autoptr(GError) error = NULL;
   for (char **path = paths; *path && !interrupted; path++) replay_path(r, *path);
   if (interrupted) refuse(&error, "the run was interrupted before every case was replayed");
-  if (!interrupted && run->cases->len == 0)
-    refuse(&error, "no saved case was found: give .json files, or their folders");
+  if (!*paths) refuse(&error, "a saved case or a folder of them is needed (see --help)");
   if (error) add_run_error(run, error);
   return finish_run(run, &r->shared, false);
 }

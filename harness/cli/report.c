@@ -1,9 +1,9 @@
 /* vjpcheck report */
 #include "harness/cli/commands.h"
 
-#include "harness/formats/files.h"
-#include "kernels/tensor/error.h"
 #include "reports/review.h"
+#include "support/error.h"
+#include "support/files.h"
 
 /* A parsed report takes about ten times its size in memory. */
 static const size_t LARGEST_REPORT = (size_t)1 << 30, LARGEST_LIST = 1 << 24;
@@ -20,9 +20,9 @@ typedef struct {
 static run_result *read_merged(char **paths, GError **error) {
   g_auto(stored_reports) stored = stored_reports_new();
   for (; *paths; paths++) {
-    size_t size = 0;
-    g_autofree char *text = file_read(*paths, LARGEST_REPORT, &size, error);
-    if (!text || !stored_reports_read(&stored, *paths, text, size, error)) return NULL;
+
+    g_autofree char *text = file_read_text(*paths, LARGEST_REPORT, error);
+    if (!text || !stored_reports_read(&stored, *paths, text, error)) return NULL;
   }
   return stored_reports_merge(&stored);
 }
@@ -34,9 +34,9 @@ static bool review(run_result *r, const options *o, GError **error) {
     if (!baseline) return false;
     review_against_baseline(r, baseline);
   }
-  size_t size = 0;
-  g_autofree char *known = o->known ? file_read(o->known, LARGEST_LIST, &size, error) : NULL;
-  return !o->known || (known && review_known_failures(r, o->known, known, size, error));
+
+  g_autofree char *known = o->known ? file_read_text(o->known, LARGEST_LIST, error) : NULL;
+  return !o->known || (known && review_known_failures(r, o->known, known, error));
 }
 
 static int run_report(char **paths, const options *o) {

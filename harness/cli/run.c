@@ -4,9 +4,9 @@
 #include "harness/check/execute.h"
 #include "harness/cli/models.h"
 #include "harness/formats/npy.h"
-#include "kernels/tensor/error.h"
 #include "reports/describe.h"
 #include "reports/progress.h"
+#include "support/error.h"
 
 #include <errno.h>
 
@@ -45,7 +45,7 @@ static bool deliver(const program *p, const execution *e, const char *folder, GE
 
 static int run_file(const char *path, const char *function, const model_options *model, const char *folder,
                     GError **error) {
-  g_autoptr(program) p = program_read_as(path, function, model, error);
+  g_autoptr(program) p = program_read(path, function, model, error);
   point arguments = p ? program_given(p, model->inputs, error) : NULL;
   if (!arguments) return VERDICT_ERROR;
   g_auto(execution) e = {0};

@@ -1,13 +1,14 @@
 #include "harness/cli/commands.h"
 
-#include "harness/check/gather.h"
-#include "kernels/eval/budget.h"
-#include "kernels/tensor/error.h"
-#include "kernels/tensor/parallel.h"
+#include "harness/check/exhibits.h"
 #include "reports/describe.h"
 #include "reports/findings.h"
 #include "reports/progress.h"
 #include "reports/writers.h"
+#include "support/budget.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/parallel.h"
 
 #include <errno.h>
 #include <math.h>
@@ -52,7 +53,7 @@ static bool apply(shared_options *o, GError **error) {
     return refuse(error, "--jobs takes a number from 1 to %d, or 0 for one per core", MOST_JOBS);
   parallel_set_jobs(o->jobs);
   plan_set_progress(progress_advance);
-  gather_enable(o->json || o->html);
+  exhibits_enable(o->json || o->html);
   return !o->memory_text || parse_memory(o->memory_text, error);
 }
 
@@ -60,6 +61,11 @@ static bool have_own_files(const GOptionEntry *reports, GError **error) {
   for (const GOptionEntry *a = reports; a->long_name; a++) {
     const char *path = *(char **)a->arg_data;
     if (path && !*path) return refuse(error, "--%s needs the name of a file", a->long_name);
+    /* `--junit *.mlir` would write over the first graph. */
+    if (path && (path_has_extension(path, ".mlir") || path_has_extension(path, ".onnx") ||
+                 path_has_extension(path, ".npy")))
+      return refuse(error, "--%s takes the name of a report to write, and %s is that of an input",
+                    a->long_name, path);
     for (const GOptionEntry *b = reports; path && b < a; b++)
       if (!g_strcmp0(path, *(char **)b->arg_data) && strcmp(path, "/dev/null") != 0)
         return refuse(error, "--%s and --%s cannot both be written to %s", b->long_name, a->long_name, path);
@@ -110,24 +116,7 @@ bool print_text(const char *text, GError **error) {
 }
 
 bool write_text(const char *path, const char *text, GError **error) {
-  if (!strcmp(path, "-")) return print_text(text, error);
-  /* Replacing a device or a pipe would destroy it, so those are written in place. So is /dev/stdout, which
-   * may lead to someone's log. */
-  bool is_stream = g_str_has_prefix(path, "/dev/") && g_file_test(path, G_FILE_TEST_IS_SYMLINK);
-  if (is_stream || (g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(path, G_FILE_TEST_IS_REGULAR))) {
-    FILE *file = fopen(path, "a");
-    bool written = file && fputs(text, file) >= 0;
-    return (file && fclose(file) == 0 && written) ||
-           refuse(error, "%s cannot be written: %s", path, g_strerror(errno));
-  }
-  g_autofree char *folder = g_path_get_dirname(path);
-  g_mkdir_with_parents(folder, 0777);
-  /* A link stays a link. */
-  g_autofree char *target = realpath(path, NULL);
-  if (!g_file_set_contents_full(target ? target : path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666,
-                                error))
-    return g_prefix_error(error, "%s cannot be written: ", path), false;
-  return true;
+  return strcmp(path, "-") ? file_write(path, text, strlen(text), error) : print_text(text, error);
 }
 
 /* Takes the text. A report that cannot be written makes an error of any run that has not failed. */
@@ -146,9 +135,7 @@ bool takes_standard_output(const shared_options *o) {
 }
 
 void add_run_error(run_result *r, const GError *error) {
-  case_result *c = case_new("vjpcheck", "the run");
-  case_conclude(c, VERDICT_ERROR, "%s", error->message);
-  run_add(r, c);
+  run_add(r, case_in_error("vjpcheck", "the run", error->message));
 }
 
 int finish_run(run_result *r, const shared_options *o, bool by_suite) {

@@ -1,12 +1,13 @@
 #include "harness/cli/targets.h"
 
-#include "harness/formats/program.h"
+#include "support/files.h"
 
 #include <string.h>
 
 typedef struct {
   GArray *targets;
   GHashTable *seen;
+  int found; /* in the folder being searched */
 } search;
 
 static void target_clear(void *item) {
@@ -70,31 +71,24 @@ static bool is_graph_file(const char *path) {
          (path_has_extension(path, ".json") && half_marker(path) >= 0);
 }
 
-static int by_name(const void *left, const void *right) {
-  return strcmp(*(char *const *)left, *(char *const *)right);
+static void add_problem(search *s, const char *path, const char *problem) {
+  add(s, (target){g_strdup(path), g_strdup(path), NULL, g_strdup(problem)});
 }
 
-/* Returns how many files it found. Links to folders are not followed, so that there can be no cycle. */
-static int add_folder(search *s, const char *path) {
-  g_autoptr(GError) error = NULL;
-  g_autoptr(GDir) folder = g_dir_open(path, 0, &error);
-  if (!folder) {
-    add(s, (target){g_strdup(path), g_strdup(path), NULL, g_strdup(error->message)});
-    return 1;
-  }
-  g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(g_free);
-  for (const char *entry = NULL; (entry = g_dir_read_name(folder));)
-    if (*entry != '.') g_ptr_array_add(entries, g_build_filename(path, entry, NULL));
-  g_ptr_array_sort(entries, by_name);
-  int found = 0;
-  for (guint i = 0; i < entries->len; i++) {
-    const char *entry = entries->pdata[i];
-    if (g_file_test(entry, G_FILE_TEST_IS_DIR))
-      found += g_file_test(entry, G_FILE_TEST_IS_SYMLINK) ? 0 : add_folder(s, entry);
-    else if (is_graph_file(entry))
-      add_file(s, entry), found++;
-  }
-  return found;
+static void add_found(void *context, const char *path, const GError *unreadable) {
+  search *s = context;
+  if (!unreadable && !is_graph_file(path)) return;
+  s->found++;
+  if (unreadable)
+    add_problem(s, path, unreadable->message);
+  else
+    add_file(s, path);
+}
+
+static void add_folder(search *s, const char *path) {
+  s->found = 0;
+  folder_walk(path, add_found, s);
+  if (s->found == 0) add_problem(s, path, "the folder holds no .mlir file and no model");
 }
 
 GArray *find_targets(char **paths, const char *backward) {
@@ -106,9 +100,8 @@ GArray *find_targets(char **paths, const char *backward) {
       add(&s, (target){g_strdup(*paths), g_strdup(*paths), g_strdup(backward), NULL});
     else if (!g_file_test(*paths, G_FILE_TEST_IS_DIR))
       add_file(&s, *paths);
-    else if (add_folder(&s, *paths) == 0)
-      add(&s, (target){g_strdup(*paths), g_strdup(*paths), NULL,
-                       g_strdup("the folder holds no .mlir file and no model")});
+    else
+      add_folder(&s, *paths);
   }
   return s.targets;
 }

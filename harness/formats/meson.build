@@ -1,5 +1,4 @@
 sources += files(
-  'files.c',
   'mlir_dense.c',
   'mlir_location.c',
   'mlir_parse.c',

@@ -1,7 +1,7 @@
 /* The elements of dense<...>: a splat, nested lists, or raw bytes in hex. */
 #include "harness/formats/mlir.h"
 
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 #include <errno.h>
 #include <string.h>

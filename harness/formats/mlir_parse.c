@@ -22,7 +22,7 @@ static int scan_count(scanner *s) {
   span word = scan_word(s);
   char *end = NULL;
   gint64 count = g_ascii_strtoll(word.at, &end, 10);
-  if (word.length == 0 || end != word.at + word.length || count < 0 || count > MAX_NODES)
+  if (word.length == 0 || end != word.at + word.length || count < 0 || count > MAX_OPS)
     scan_fail(s, "expected a result number");
   return s->error ? 0 : (int)count;
 }
@@ -203,6 +203,7 @@ static mlir_op *parse_op(scanner *s) {
   scan_peek(s);
   op->line = s->line;
   s->op = NULL;
+  if (++s->ops > MAX_OPS) scan_fail(s, "the file has more than %d ops", MAX_OPS);
   for (mlir_name **tail = &op->results; scan_peek(s) == '%';) {
     mlir_name *result = parse_value(s, &tail);
     result->number = scan_accept(s, ":") ? scan_count(s) : 1;

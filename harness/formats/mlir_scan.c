@@ -1,6 +1,6 @@
 #include "harness/formats/mlir_scan.h"
 
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
 
 typedef struct {
   const char *at;
-  int line, depth;
+  int line, depth, ops;
   const char *op; /* the op being read, for messages */
   arena *memory;
   GError *error;

@@ -1,7 +1,7 @@
 #include "harness/formats/model.h"
 
 #include "kernels/graph/compose.h"
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 #include <string.h>
 
@@ -84,7 +84,7 @@ bool model_fit_backward(program **forward, const program *backward, const model_
     return true;
   model_options lifting = *options;
   lifting.all_parameters = true;
-  program *lifted = program_read_as(p->path, NULL, &lifting, error);
+  program *lifted = program_read(p->path, NULL, &lifting, error);
   if (!lifted) return false;
   program_free(*forward);
   *forward = lifted;

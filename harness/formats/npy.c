@@ -1,8 +1,8 @@
 #include "harness/formats/npy.h"
 
-#include "harness/formats/files.h"
-#include "kernels/tensor/error.h"
 #include "kernels/tensor/layout.h"
+#include "support/error.h"
+#include "support/files.h"
 
 #include <string.h>
 
@@ -62,7 +62,7 @@ static bool convert(dtype from, dtype to, cell *c) {
   return dtype_is_float(to) || cell_to_real(to, *c) == real;
 }
 
-static cell *decode(const char *bytes, size_t size, const tensor_type *type, GError **error) {
+cell *npy_decode(const char *bytes, size_t size, const tensor_type *type, GError **error) {
   header h = {0};
   if (!read_header(bytes, size, &h, error)) return NULL;
   size_t count = (size_t)type_count(type), width = width_of(h.type.element);
@@ -96,7 +96,7 @@ cell *npy_read(const char *path, const tensor_type *type, GError **error) {
   size_t size = 0;
   g_autofree char *bytes = file_read(
       path, MAX(MOST_HEADER_BYTES + sizeof(cell) * (size_t)type_count(type), 1 << 30), &size, error);
-  cell *cells = bytes ? decode(bytes, size, type, error) : NULL;
+  cell *cells = bytes ? npy_decode(bytes, size, type, error) : NULL;
   if (bytes && !cells) g_prefix_error(error, "%s: ", path);
   return cells;
 }
@@ -119,5 +119,5 @@ bool npy_write(const char *path, const tensor_type *type, const cell *data, GErr
     uint64_t bits = GUINT64_TO_LE(cell_to_bits(t, c));
     g_string_append_len(out, (const char *)&bits, (gssize)width);
   }
-  return g_file_set_contents(path, out->str, (gssize)out->len, error);
+  return file_write(path, out->str, out->len, error);
 }

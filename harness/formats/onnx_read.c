@@ -2,7 +2,7 @@
 #include "harness/formats/onnx_read.h"
 
 #include "harness/formats/onnx_site.h"
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 #include <string.h>
 

@@ -1,11 +1,12 @@
 #include "harness/formats/program.h"
 
-#include "harness/formats/files.h"
 #include "harness/formats/model.h"
 #include "harness/formats/onnx_read.h"
 #include "harness/formats/stablehlo_read.h"
 #include "harness/formats/torchlean.h"
-#include "kernels/tensor/error.h"
+#include "support/error.h"
+#include "support/files.h"
+#include "support/text.h"
 
 #include <string.h>
 
@@ -41,47 +42,39 @@ static bool load_stablehlo(program *p, const char *function, GError **error) {
   return stablehlo_read(p, error);
 }
 
-static const char *after_byte_order_mark(const char *text) {
-  return text + (strncmp(text, "\xEF\xBB\xBF", 3) ? 0 : 3);
+/* An ONNX model starts with the tag of its version field. */
+static bool is_onnx(const char *path, const char *bytes) {
+  return path_has_extension(path, ".onnx") || *bytes == '\b';
 }
 
-bool path_has_extension(const char *path, const char *extension) {
-  const char *own = strrchr(path, '.');
-  return own && !g_ascii_strcasecmp(own, extension);
+/* MLIR may start with "{-#". */
+static bool is_json(const char *path, const char *text) {
+  text += strspn(text, " \t\n");
+  return path_has_extension(path, ".json") || (*text == '{' && text[1] != '-');
 }
 
-typedef enum { STABLEHLO, ONNX, TORCHLEAN } file_format;
-
-/* An ONNX model starts with the tag of its version field. MLIR may start with "{-#". */
-static file_format format_of(const char *path, const char *bytes) {
-  if (path_has_extension(path, ".onnx") || *bytes == '\b') return ONNX;
-  bytes = after_byte_order_mark(bytes);
-  bytes += strspn(bytes, " \t\r\n");
-  return path_has_extension(path, ".json") || (*bytes == '{' && bytes[1] != '-') ? TORCHLEAN : STABLEHLO;
+static bool is_main(const char *function, GError **error) {
+  return !function || !strcmp(function + (*function == '@'), "main") ||
+         refuse(error, " a model has one function, @main");
 }
 
 static bool load_bytes(program *p, const char *bytes, size_t size, const char *function,
                        const model_options *options, GError **error) {
-  file_format format = format_of(p->path, bytes);
-  if (format != STABLEHLO && function && strcmp(function + (*function == '@'), "main") != 0)
-    return refuse(error, " a model has one function, @main");
-  if (format == ONNX) return onnx_read(p, bytes, size, options, error);
+  if (is_onnx(p->path, bytes)) return is_main(function, error) && onnx_read(p, bytes, size, options, error);
   if (g_str_has_prefix(bytes, "ML\xEFR"))
     return refuse(
         error,
         " this is MLIR bytecode. Get text with `stablehlo-translate --deserialize` or `stablehlo-opt`, "
         "or from JAX with `.mlir_module()` or `.as_text()`");
-  if (strlen(bytes) != size)
-    return refuse(error, " this is not UTF-8 text: it has a NUL at byte %zu", strlen(bytes));
-  if (format == TORCHLEAN) return torchlean_read(p, after_byte_order_mark(bytes), options, error);
-  p->text = g_strdup(after_byte_order_mark(bytes));
-  /* A carriage return ends a line, and so a comment, even without a line feed. */
-  for (char *c = p->text; (c = strchr(c, '\r')); c++) *c = c[1] == '\n' ? ' ' : '\n';
+  g_autofree char *text = text_decode(bytes, size, error);
+  if (!text) return false;
+  if (is_json(p->path, text)) return is_main(function, error) && torchlean_read(p, text, options, error);
+  p->text = g_steal_pointer(&text);
   return load_stablehlo(p, function, error);
 }
 
-static program *from_bytes(const char *path, const char *bytes, size_t size, const char *function,
-                           const model_options *options, GError **error) {
+program *program_from_bytes(const char *path, const char *bytes, size_t size, const char *function,
+                            const model_options *options, GError **error) {
   g_autoptr(program) p = g_new0(program, 1);
   p->path = g_strdup(path);
   p->g = graph_new();
@@ -96,19 +89,14 @@ static program *from_bytes(const char *path, const char *bytes, size_t size, con
 }
 
 program *program_parse(const char *path, const char *text, const char *function, GError **error) {
-  return from_bytes(path, text, strlen(text), function, &(model_options){0}, error);
+  return program_from_bytes(path, text, strlen(text), function, &(model_options){0}, error);
 }
 
-program *program_read_as(const char *path, const char *function, const model_options *options,
-                         GError **error) {
+program *program_read(const char *path, const char *function, const model_options *options, GError **error) {
   size_t size = 0;
   g_autofree char *bytes =
       model_options_check(options, error) ? file_read(path, MAX_FILE_BYTES, &size, error) : NULL;
-  return bytes ? from_bytes(path, bytes, size, function, options, error) : NULL;
-}
-
-program *program_read(const char *path, const char *function, GError **error) {
-  return program_read_as(path, function, &(model_options){0}, error);
+  return bytes ? program_from_bytes(path, bytes, size, function, options, error) : NULL;
 }
 
 void program_free(program *p) {

@@ -43,11 +43,12 @@ typedef struct {
 
 enum { MAX_FILE_BYTES = 1 << 30, MAX_CALL_DEPTH = 100 };
 
-/* "-" is standard input. Without a `function`, takes @main, @forward, or the only one that is not private. */
-program *program_read(const char *path, const char *function, GError **error);
-/* The format is told by the extension, or failing that by the first bytes. */
-program *program_read_as(const char *path, const char *function, const model_options *options,
-                         GError **error);
+/* "-" is standard input. Without a `function`, takes @main, @forward, or the only one that is not private.
+ * The format is told by the extension, or failing that by the first bytes. */
+program *program_read(const char *path, const char *function, const model_options *options, GError **error);
+/* The same, from a file's bytes with a NUL after them. */
+program *program_from_bytes(const char *path, const char *bytes, size_t size, const char *function,
+                            const model_options *options, GError **error);
 /* Text, which is StableHLO or TorchLean's JSON. `path` is only used in messages. */
 program *program_parse(const char *path, const char *text, const char *function, GError **error);
 void program_free(program *p);
@@ -80,6 +81,3 @@ char *program_line(const program *p, int line);
 char *program_line_origin(const program *p, int line);
 /* NULL unless the line is a node of a model. */
 const node_source *program_node_source(const program *p, int line);
-
-/* Such as ".onnx", in either case. */
-bool path_has_extension(const char *path, const char *extension);

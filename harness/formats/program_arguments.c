@@ -3,7 +3,7 @@
 
 #include "harness/formats/npy.h"
 #include "kernels/eval/fold_constant.h"
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 #include <string.h>
 

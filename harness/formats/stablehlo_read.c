@@ -1,14 +1,16 @@
 #include "harness/formats/stablehlo_read.h"
 
 #include "kernels/graph/compose.h"
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 #include <string.h>
 
 typedef struct {
   program *program;
   GError *error;
-  int calls;
+  int depth; /* of calls and regions */
+  GHashTable
+      *constants; /* from an op to its value in the program's graph: each call of a function shares it */
   int64_t ops;
 } reader;
 
@@ -87,6 +89,17 @@ static void name_results(scope *sc, const mlir_op *op, values results) {
   }
 }
 
+static values read_once(site *s) {
+  GHashTable *constants = s->scope->r->constants;
+  if (s->g != s->program->g || s->in.n || s->scope->r->depth == 0) return read_op(s);
+  value known = GPOINTER_TO_INT(g_hash_table_lookup(constants, s->op));
+  values results = known ? values_append(s->g, VALUES(known), NO_VALUES) : read_op(s);
+  const node *n = node_at(s->g, results.n == 1 ? results.at[0] : NO_VALUE);
+  if (n->op == OP_CONSTANT && !node_is_splat(n))
+    g_hash_table_insert(constants, (mlir_op *)s->op, GINT_TO_POINTER(n->id));
+  return results;
+}
+
 /* Returns what the block returns. `owner` is the op that it belongs to. */
 static values read_block(scope *sc, const mlir_op *owner, const mlir_block *block, values arguments) {
   reader *r = sc->r;
@@ -99,8 +112,8 @@ static values read_block(scope *sc, const mlir_op *owner, const mlir_block *bloc
   int call_line = sc->g->cursor.call_line;
   for (const mlir_op *op = block->ops; op; op = op->next) {
     sc->g->cursor = (origin){op->line, call_line};
-    if (++r->ops > MAX_NODES)
-      graph_fail(sc->g, "with its calls inlined, the function has more than %d ops", MAX_NODES);
+    if (++r->ops > MAX_OPS)
+      graph_fail(sc->g, "with its calls inlined, the function has more than %d ops", MAX_OPS);
     if (op->location.at)
       g_hash_table_insert(r->program->locations, GINT_TO_POINTER(op->line), (span *)&op->location);
     site s = {r->program,
@@ -113,7 +126,7 @@ static values read_block(scope *sc, const mlir_op *owner, const mlir_block *bloc
     if (returns && g_str_has_suffix(owner->name, "func") && owner->result_types)
       check_types(sc->g, "result", s.in, owner->result_types);
     if (returns && op->next) graph_fail(sc->g, "more ops follow it");
-    if (!returns && !sc->g->error) name_results(sc, op, read_op(&s));
+    if (!returns && !sc->g->error) name_results(sc, op, read_once(&s));
     if (!succeeded(sc, op)) return NO_VALUES;
     if (returns) return s.in;
   }
@@ -136,7 +149,9 @@ region read_region(site *s, int which, values *operands) {
   g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
   g_autoptr(GArray) captured = g_array_new(FALSE, FALSE, sizeof(value));
   scope inner = {s->scope->r, body, names, s->scope, captured, names_length(block->arguments)};
+  inner.r->depth++;
   graph_return(body, read_block(&inner, s->op, block, new_arguments(body, block->arguments)));
+  inner.r->depth--;
   succeeded(s->scope, s->op);
   *operands = values_append(s->g, *operands, (values){(int)captured->len, (value *)(void *)captured->data});
   return (region){body, (int)captured->len};
@@ -148,7 +163,7 @@ values read_call(site *s, const mlir_attr *callee) {
   const mlir_op *function = g_hash_table_lookup(s->program->module->functions, symbol + (*symbol == '@'));
   if (!function)
     graph_fail(s->g, "the function %s is not defined", symbol);
-  else if (r->calls == MAX_CALL_DEPTH)
+  else if (r->depth >= MAX_CALL_DEPTH)
     graph_fail(s->g, "calls are recursive, or nested more than %d deep", MAX_CALL_DEPTH);
   else
     check_types(s->g, "argument", s->in, function->regions->arguments);
@@ -157,10 +172,10 @@ values read_call(site *s, const mlir_attr *callee) {
   g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
   origin here = s->g->cursor;
   if (!here.call_line) s->g->cursor.call_line = here.line;
-  r->calls++;
+  r->depth++;
   values results =
       read_block(&(scope){.r = r, .g = s->g, .names = names}, function, function->regions, s->in);
-  r->calls--;
+  r->depth--;
   s->g->cursor = here;
   return results;
 }
@@ -182,7 +197,8 @@ bool stablehlo_read(program *p, GError **error) {
   p->arguments = arguments;
   for (const mlir_name *a = function->regions->arguments; a; a = a->next) *arguments++ = *a;
 
-  reader r = {.program = p};
+  g_autoptr(GHashTable) constants = g_hash_table_new(NULL, NULL);
+  reader r = {.program = p, .constants = constants};
   p->g->cursor.line = function->line;
   scope top = {.r = &r, .g = p->g, .names = p->names};
   graph_return(

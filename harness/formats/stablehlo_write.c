@@ -2,7 +2,7 @@
 
 #include "harness/formats/stablehlo_ops.h"
 #include "kernels/ops/kernel.h"
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 #include <math.h>
 

@@ -4,42 +4,42 @@
 #include <string.h>
 
 const char *field_text(const cJSON *object, const char *key) {
-  const char *text = cJSON_GetStringValue(field(object, key));
+  const char *text = json_string(object, key);
   return text ? text : "";
 }
 
-int64_t json_natural(graph *g, const cJSON *item, const char *what, int64_t limit) {
+int64_t item_natural(graph *g, const cJSON *item, const char *what, int64_t limit) {
   double x = cJSON_GetNumberValue(item);
   if (x >= 0 && x < (double)limit && x == floor(x)) return (int64_t)x;
   return graph_fail(g, "%s must be a whole number, from 0 and below %" G_GINT64_FORMAT, what, limit);
 }
 
-dims json_shape(graph *g, const cJSON *list, const char *what) {
+dims item_shape(graph *g, const cJSON *list, const char *what) {
   if (!cJSON_IsArray(list) || cJSON_GetArraySize(list) > MAX_RANK)
     graph_fail(g, "%s must be an array of up to %d numbers", what, MAX_RANK);
   dims d = {0};
   const cJSON *item = NULL;
-  cJSON_ArrayForEach (item, list) dims_push(&d, json_natural(g, item, what, MAX_ELEMENTS));
+  cJSON_ArrayForEach (item, list) dims_push(&d, item_natural(g, item, what, MAX_ELEMENTS));
   return g->error ? NO_DIMS : d;
 }
 
 int64_t field_natural(torchlean_site *s, const char *key) {
-  return json_natural(s->g, field(s->json, key), key, MAX_ELEMENTS);
+  return item_natural(s->g, json_at(s->json, key), key, MAX_ELEMENTS);
 }
-dims field_dims(torchlean_site *s, const char *key) { return json_shape(s->g, field(s->json, key), key); }
+dims field_dims(torchlean_site *s, const char *key) { return item_shape(s->g, json_at(s->json, key), key); }
 
 int field_axis(torchlean_site *s, const char *key) {
-  return (int)json_natural(s->g, field(s->json, key), key, shape_of(s->g, s->in.at[0])->n);
+  return (int)item_natural(s->g, json_at(s->json, key), key, shape_of(s->g, s->in.at[0])->n);
 }
 
 double field_real(torchlean_site *s, const char *key) {
-  double x = cJSON_GetNumberValue(field(s->json, key));
+  double x = cJSON_GetNumberValue(json_at(s->json, key));
   return isfinite(x) ? dtype_round(s->type.element, x) : graph_fail(s->g, "%s must be a finite number", key);
 }
 
 bool field_flag(torchlean_site *s, const char *key) {
-  if (!cJSON_IsBool(field(s->json, key))) graph_fail(s->g, "%s must be true or false", key);
-  return cJSON_IsTrue(field(s->json, key));
+  if (!cJSON_IsBool(json_at(s->json, key))) graph_fail(s->g, "%s must be true or false", key);
+  return cJSON_IsTrue(json_at(s->json, key));
 }
 
 void field_expect(torchlean_site *s, const char *key, const dims *shape) {
@@ -78,8 +78,8 @@ value field_weight(torchlean_site *s, const char *key, const char *bits_key, dim
   graph *g = s->g;
   tensor_type type = {s->type.element, shape};
   if (!op_splat(g, type, 0)) return NO_VALUE;
-  bool as_bits = !field(s->json, key) && field(s->json, bits_key);
-  const cJSON *data = field(s->json, as_bits ? bits_key : key);
+  bool as_bits = !json_at(s->json, key) && json_at(s->json, bits_key);
+  const cJSON *data = json_at(s->json, as_bits ? bits_key : key);
   bool flat = cJSON_IsArray(data) && !cJSON_IsArray(data->child);
   tensor_type layout = {type.element, flat ? DIMS(type_count(&type)) : shape};
   g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(cell));

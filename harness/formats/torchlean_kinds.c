@@ -6,7 +6,7 @@
 static const dims *parent_shape(const torchlean_site *s) { return shape_of(s->g, s->in.at[0]); }
 
 static value constant(torchlean_site *s) {
-  if (field(s->json, "value_shape")) field_expect(s, "value_shape", &s->type.shape);
+  if (json_at(s->json, "value_shape")) field_expect(s, "value_shape", &s->type.shape);
   return field_weight(s, "values", "bits", s->type.shape);
 }
 
@@ -38,7 +38,7 @@ static value gelu(torchlean_site *s) {
 static value divide(torchlean_site *s) {
   graph *g = s->g;
   value q = op_div(g, s->in.at[0], s->in.at[1]);
-  if (!field(s->json, "rounding_mode") || cJSON_IsNull(field(s->json, "rounding_mode"))) return q;
+  if (!json_at(s->json, "rounding_mode") || cJSON_IsNull(json_at(s->json, "rounding_mode"))) return q;
   value down = op_unary(g, OP_FLOOR, q);
   if (either(s, "rounding_mode", "trunc", "floor")) return down;
   return op_select(g, op_compare_to(g, LT, q, 0), op_unary(g, OP_CEIL, q), down);

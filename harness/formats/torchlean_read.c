@@ -1,7 +1,7 @@
 #include "harness/formats/torchlean.h"
 
 #include "harness/formats/torchlean_site.h"
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 #include <string.h>
 
@@ -24,11 +24,11 @@ static bool text_is(const cJSON *object, const char *key, const char *text) {
   return !strcmp(field_text(object, key), text);
 }
 static bool number_is(const cJSON *object, const char *key, int x) {
-  return cJSON_GetNumberValue(field(object, key)) == x;
+  return cJSON_GetNumberValue(json_at(object, key)) == x;
 }
 
 static dtype read_dtype(graph *g, const cJSON *n, dtype otherwise) {
-  const cJSON *given = field(n, "dtype");
+  const cJSON *given = json_at(n, "dtype");
   if (!given) return otherwise;
   if (text_is(n, "dtype", "real") || text_is(n, "dtype", "rational") || text_is(n, "dtype", "context"))
     return F64;
@@ -41,7 +41,7 @@ static dtype read_dtype(graph *g, const cJSON *n, dtype otherwise) {
          number_is(given, "bias", (1 << (exponent_bits - 1)) - 1)))
       return t;
   }
-  g_autofree char *text = cJSON_PrintUnformatted(given);
+  g_autofree char *text = json_print(given);
   graph_fail(g, "the dtype %.100s is not supported: only floats of up to 64 bits are", text);
   return otherwise;
 }
@@ -53,10 +53,11 @@ static bool is_tuple(const reader *r, int64_t id) {
 static tensor_type declared_type(const reader *r, int id, dtype otherwise) {
   const cJSON *n = r->nodes[id];
   const char *kind = is_tuple(r, id) ? "tuple" : "tensor";
-  if (field(n, "value_kind") ? !text_is(n, "value_kind", kind) : is_tuple(r, id))
+  if (json_at(n, "value_kind") ? !text_is(n, "value_kind", kind) : is_tuple(r, id))
     graph_fail(r->g, "value_kind must be \"%s\"", kind);
-  const cJSON *shape = is_tuple(r, id) ? cJSON_GetArrayItem(field(n, "tuple_shapes"), 0) : field(n, "shape");
-  return (tensor_type){read_dtype(r->g, n, otherwise), json_shape(r->g, shape, "shape")};
+  const cJSON *shape =
+      is_tuple(r, id) ? cJSON_GetArrayItem(json_at(n, "tuple_shapes"), 0) : json_at(n, "shape");
+  return (tensor_type){read_dtype(r->g, n, otherwise), item_shape(r->g, shape, "shape")};
 }
 
 /* The values of a list of ids below `limit`. They are added to `line`, if there is one. */
@@ -67,7 +68,7 @@ static values read_ids(const reader *r, const cJSON *list, const char *what, int
   int count = 0;
   const cJSON *item = NULL;
   cJSON_ArrayForEach (item, list) {
-    int64_t id = json_natural(r->g, item, what, limit);
+    int64_t id = item_natural(r->g, item, what, limit);
     if (is_tuple(r, id) != tuples)
       graph_fail(r->g, "a tuple can be taken by tuple_getitem alone, which takes nothing else");
     if (line) g_string_append_printf(line, " %%n%d", (int)id);
@@ -100,8 +101,8 @@ static bool read_node(reader *r, int id, GError **error) {
   g_autoptr(GString) line = g_string_new(NULL);
   g_string_printf(line, "%%n%d = %s", id, kind);
   if (!number_is(n, "id", id)) graph_fail(r->g, "its id must be its position");
-  values parents = read_ids(r, field(n, "parents"), "a parent", id, !strcmp(kind, "tuple_getitem"), line);
-  const char *name = field_text(n, field(n, "onnx_name") ? "onnx_name" : "debug_target");
+  values parents = read_ids(r, json_at(n, "parents"), "a parent", id, !strcmp(kind, "tuple_getitem"), line);
+  const char *name = field_text(n, json_at(n, "onnx_name") ? "onnx_name" : "debug_target");
   /* Lines count from 1. Node 0 can have no parents, so it is never at fault. */
   if (id > 0) model_begin_node(r->model, line->str, name, field_text(n, "onnx_op_type"));
   if (!r->g->error) r->values[id] = lower(r, id, parents);
@@ -110,7 +111,7 @@ static bool read_node(reader *r, int id, GError **error) {
 }
 
 static void read_input(reader *r, const cJSON *item) {
-  int id = (int)json_natural(r->g, item, "an input id", r->count);
+  int id = (int)item_natural(r->g, item, "an input id", r->count);
   if (r->values[id] || !text_is(r->nodes[id], "kind", "input"))
     graph_fail(r->g, "node %d is not an input, or is listed twice", id);
   tensor_type type = declared_type(r, id, r->usual);
@@ -122,20 +123,20 @@ static bool is_filled(const cJSON *list) { return cJSON_IsArray(list) && list->c
 
 static bool read_graph(model_reader *model, const cJSON *root, bool first_version, GError **error) {
   graph *g = model->p->g;
-  const cJSON *nodes = field(root, "nodes"), *inputs = field(root, "input_ids"), *item = NULL;
-  if (field(root, first_version ? "input_ids" : "input_id"))
+  const cJSON *nodes = json_at(root, "nodes"), *inputs = json_at(root, "input_ids"), *item = NULL;
+  if (json_at(root, first_version ? "input_ids" : "input_id"))
     return refuse(error, " v1 has input_id, and v2 has input_ids");
-  if (!is_filled(nodes) || !is_filled(field(root, "output_ids")) || !(first_version || is_filled(inputs)))
+  if (!is_filled(nodes) || !is_filled(json_at(root, "output_ids")) || !(first_version || is_filled(inputs)))
     return refuse(error, " nodes, input_ids and output_ids must be arrays that are not empty");
   int size = cJSON_GetArraySize(nodes);
   reader r = {model, g, 0, arena_array(g->memory, const cJSON *, size), values_new(g, size), F64};
   cJSON_ArrayForEach (item, nodes) r.nodes[r.count++] = item;
-  if (first_version) read_input(&r, field(root, "input_id"));
+  if (first_version) read_input(&r, json_at(root, "input_id"));
   cJSON_ArrayForEach (item, inputs) read_input(&r, item);
   if (g->error) return refuse(error, " the inputs: %s", g->error);
   for (int id = 0; id < r.count; id++)
     if (!read_node(&r, id, error)) return false;
-  graph_return(g, read_ids(&r, field(root, "output_ids"), "an output id", r.count, false, NULL));
+  graph_return(g, read_ids(&r, json_at(root, "output_ids"), "an output id", r.count, false, NULL));
   return !g->error || refuse(error, " the outputs: %s", g->error);
 }
 
@@ -148,12 +149,9 @@ static char *with_long_integers_quoted(const char *text, GError **error) {
 
 bool torchlean_read(program *p, const char *text, const model_options *options, GError **error) {
   g_autofree char *quoted = with_long_integers_quoted(text, error);
-  if (!quoted) return false;
-  const char *end = quoted;
-  g_autoptr(cJSON) root = cJSON_ParseWithLengthOpts(quoted, strlen(quoted) + 1, &end, true);
-  if (!root)
-    return refuse(error, " this is not valid JSON, near '%.*s'", (int)MIN(strcspn(end, "\r\n"), 24), end);
-  if (text_is(root, "format", "torchlean.ir") || text_is(field(root, "artifact"), "format", "torchlean.ir"))
+  g_autoptr(cJSON) root = quoted ? json_parse(quoted, error) : NULL;
+  if (!root) return false;
+  if (text_is(root, "format", "torchlean.ir") || text_is(json_at(root, "artifact"), "format", "torchlean.ir"))
     return refuse(error,
                   " the later layout \"torchlean.ir\" is not supported: only torchlean.ir.v2 and v1 are");
   bool first_version = text_is(root, "format", "torchlean.ir.v1");

@@ -4,10 +4,7 @@
 
 #include "harness/formats/model.h"
 #include "kernels/ops/composite.h"
-
-#include <cJSON.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
+#include "support/json.h"
 
 typedef struct {
   graph *g;
@@ -30,14 +27,11 @@ const torchlean_rule *torchlean_rule_for(const char *kind);
 /* The kind that is this elementwise op and nothing more, or NULL. */
 const char *torchlean_kind_of(opcode op);
 
-static inline const cJSON *field(const cJSON *object, const char *key) {
-  return cJSON_GetObjectItemCaseSensitive(object, key);
-}
 /* The string, or "" if there is none. */
 const char *field_text(const cJSON *object, const char *key);
 /* A whole number from 0 up to, but not including, `limit`. */
-int64_t json_natural(graph *g, const cJSON *item, const char *what, int64_t limit);
-dims json_shape(graph *g, const cJSON *list, const char *what);
+int64_t item_natural(graph *g, const cJSON *item, const char *what, int64_t limit);
+dims item_shape(graph *g, const cJSON *list, const char *what);
 
 int64_t field_natural(torchlean_site *s, const char *key);
 int field_axis(torchlean_site *s, const char *key);

@@ -5,7 +5,7 @@
 #include "harness/formats/torchlean_site.h"
 #include "kernels/eval/fold_constant.h"
 #include "kernels/ops/kernel.h"
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 #include <math.h>
 #include <string.h>

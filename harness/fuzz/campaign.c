@@ -3,11 +3,13 @@
 #include "harness/fuzz/generate.h"
 #include "harness/fuzz/saved.h"
 #include "harness/fuzz/shrink.h"
-#include "kernels/tensor/mix.h"
-#include "kernels/tensor/parallel.h"
 #include "reports/progress.h"
+#include "support/files.h"
+#include "support/mix.h"
+#include "support/parallel.h"
 
 #include <glib/gstdio.h>
+#include <string.h>
 
 /* A failure that is found as the time runs out still gets a moment to be shrunk. */
 enum { BRIDGE_TURN = 64, EMITTER_TURN = 4, MOST_HANGS = 8, SHRINK_GRACE_SECONDS = 3 };
@@ -33,26 +35,26 @@ typedef struct {
   const campaign *c;
   gint64 deadline;
   GError *error;
-} session;
+} campaign_state;
 
 static void group_clear(void *item) {
   group *g = item;
   g_free(g->cause), g_free(g->params), g_free(g->values), g_free(g->path);
 }
 
-static void save(session *s, group *g, const trial *t) {
+static void save(campaign_state *s, group *g, const trial *t) {
   g_autofree char *name = NULL, *text = saved_text(t, g->cause, &name);
   g_autofree char *path = g_build_filename(s->c->corpus, name, NULL);
   bool is_new = !g_file_test(path, G_FILE_TEST_EXISTS);
-  g_mkdir_with_parents(s->c->corpus, 0777);
-  if (is_new && !g_file_set_contents(path, text, -1, s->error ? NULL : &s->error)) return;
+
+  if (is_new && !file_write(path, text, strlen(text), s->error ? NULL : &s->error)) return;
   if (g->created) g_unlink(g->path);
   g_free(g->path);
   g->path = g_steal_pointer(&path), g->created = is_new;
 }
 
 /* The smallest case of each group is saved as soon as it is found, so that no ending can lose it. */
-static void add_to_group(session *s, track *k, trial *t) {
+static void add_to_group(campaign_state *s, track *k, trial *t) {
   g_autofree char *cause = trial_cause(t);
   guint i = 0;
   while (i < k->groups->len && !g_str_equal(g_array_index(k->groups, group, i).cause, cause)) i++;
@@ -63,13 +65,13 @@ static void add_to_group(session *s, track *k, trial *t) {
   if (g->cases++ && size >= g->size) return;
   g_auto(trial) again = {t->op, t->setting, t->seed, t->edges, .wants_values = true, .oracle = t->oracle};
   if (t->kind == TRIAL_WRONG && !interrupted) trial_run(&again);
-  g_autoptr(tree) params = setting_json(&t->op->space, &t->setting);
+  g_autoptr(cJSON) params = setting_json(&t->op->space, &t->setting);
   g_free(g->params), g_free(g->values);
-  g->size = size, g->params = tree_print(params), g->values = again.values ? tree_print(again.values) : NULL;
+  g->size = size, g->params = json_print(params), g->values = again.values ? json_print(again.values) : NULL;
   if (s->c->corpus) save(s, g, &again);
 }
 
-static void record(session *s, track *k, trial *t, int64_t number) {
+static void record(campaign_state *s, track *k, trial *t, int64_t number) {
   k->skipped += t->kind == TRIAL_SKIPPED;
   if (t->kind == TRIAL_SKIPPED || t->kind == TRIAL_INTERRUPTED) return;
   generator_note(k->generator, &t->setting);
@@ -95,7 +97,7 @@ static bool gave_up(const campaign *c, const track *k) {
   return k->failures >= c->most_failures || k->hangs >= MOST_HANGS;
 }
 
-static bool take_turn(session *s, track *k) {
+static bool take_turn(campaign_state *s, track *k) {
   const campaign *c = s->c;
   trial trials[BRIDGE_TURN];
   int64_t first = k->next, count = 0, most = is_built_in(k->op->from) ? BRIDGE_TURN : EMITTER_TURN;
@@ -129,11 +131,8 @@ static void summarize(const campaign *c, const track *k, GString *out) {
 /* An op that skips everything must not hide behind others that pass. */
 static void finish(const campaign *c, track *k, run_result *r, GString *summary) {
   summarize(c, k, summary);
-  if (k->run->suites->len == 0 && k->skipped && c->shards == 1 && !interrupted) {
-    case_result *nothing = case_new(k->op->name, "skipped");
-    case_conclude(nothing, VERDICT_ERROR, "every case was skipped, so nothing was checked");
-    run_add(k->run, nothing);
-  }
+  if (k->run->suites->len == 0 && k->skipped && c->shards == 1 && !interrupted)
+    run_add(k->run, case_in_error(k->op->name, "skipped", "every case was skipped, so nothing was checked"));
   g_array_append_vals(r->suites, k->run->suites->data, k->run->suites->len);
   g_ptr_array_extend_and_steal(r->cases, k->run->cases);
   k->run->cases = g_ptr_array_new();
@@ -142,7 +141,7 @@ static void finish(const campaign *c, track *k, run_result *r, GString *summary)
 
 bool campaign_run(const campaign *c, const GPtrArray *ops, run_result *r, GString *summary, GError **error) {
   gint64 last = g_get_monotonic_time();
-  session s = {c, c->seconds > 0 ? last + (gint64)(c->seconds * G_USEC_PER_SEC) : G_MAXINT64 / 2};
+  campaign_state s = {c, c->seconds > 0 ? last + (gint64)(c->seconds * G_USEC_PER_SEC) : G_MAXINT64 / 2};
   g_autofree track *tracks = g_new0(track, ops->len);
   for (guint i = 0; i < ops->len; i++) {
     const lowering *op = ops->pdata[i];

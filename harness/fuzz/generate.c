@@ -1,6 +1,6 @@
 #include "harness/fuzz/generate.h"
 
-#include "kernels/tensor/mix.h"
+#include "support/mix.h"
 
 #include <math.h>
 

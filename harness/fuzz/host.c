@@ -3,6 +3,8 @@
 #include "harness/fuzz/witness.h"
 #include "harness/library/builder.h"
 #include "harness/library/kernel.h"
+#include "reports/json_write.h"
+#include "reports/review.h"
 
 #include <gmodule.h>
 #include <stdio.h>
@@ -14,7 +16,7 @@ enum { HEARTBEAT_MICROSECONDS = 100000 };
 static FILE *channel;
 
 static void say(cJSON *message) {
-  g_autofree char *line = tree_print(message);
+  g_autofree char *line = json_print(message);
   (void)fprintf(channel, "%s\n", line), (void)fflush(channel);
   cJSON_Delete(message);
 }
@@ -57,27 +59,18 @@ static bool kernel_fails(void *context, point at) {
 
 static void examine_kernel(runner *r, const cJSON *request, case_result *result, cJSON *answer) {
   guint64 seed = 0;
-  tree_seed(request, &seed);
-  point last = (point)kernel_examine(r, seed, cJSON_IsTrue(tree_at(request, "edges")), result);
+  json_seed(request, &seed);
+  point last = (point)kernel_examine(r, seed, cJSON_IsTrue(json_at(request, "edges")), result);
   witness_tensor tensors[2 * VJPCHECK_MAX_TENSORS];
   witness w = {r->kernel->input_count + r->kernel->output_count, tensors, kernel_fails, r};
   for (int i = 0, inputs = r->kernel->input_count; i < w.count; i++) {
     const buffer *b = i < inputs ? &r->inputs[i] : &r->cotangents[i - inputs];
     tensors[i] = (witness_tensor){b->name, b->type, i < inputs && r->kernel->inputs[i].values};
   }
-  if (result->verdict == VERDICT_PASS && tree_at(request, "values"))
-    witness_replay(&w, tree_at(request, "values"), result);
-  if (result->verdict == VERDICT_FAIL && cJSON_IsTrue(tree_at(request, "simplify")))
+  if (result->verdict == VERDICT_PASS && json_at(request, "values"))
+    witness_replay(&w, json_at(request, "values"), result);
+  if (result->verdict == VERDICT_FAIL && cJSON_IsTrue(json_at(request, "simplify")))
     cJSON_AddItemToObject(answer, "values", witness_simplify(&w, last));
-}
-
-/* Both ends are the same program, so a record can travel as its bytes, with its texts beside it. */
-static void add_gradient(cJSON *list, const gradient_result *g) {
-  g_autofree char *bytes = g_base64_encode((const guchar *)g, sizeof *g);
-  cJSON *entry = object_with("record", bytes);
-  cJSON_AddStringToObject(entry, "input", g->input);
-  if (g->looks_like) cJSON_AddStringToObject(entry, "looks_like", g->looks_like);
-  cJSON_AddItemToArray(list, entry);
 }
 
 static cJSON *answer_kernel(const vjpcheck_op *op, int64_t *parameters, const cJSON *request) {
@@ -90,14 +83,13 @@ static cJSON *answer_kernel(const vjpcheck_op *op, int64_t *parameters, const cJ
   g_autoptr(GError) error = NULL;
   g_autoptr(runner) r = runner_new(&k, &error);
   g_autoptr(case_result) result = case_new("", "");
-  cJSON *answer = cJSON_CreateObject(), *gradients = cJSON_AddArrayToObject(answer, "gradients");
+  cJSON *answer = cJSON_CreateObject();
   if (r) examine_kernel(r, request, result, answer);
   if (!r) case_conclude(result, VERDICT_ERROR, "%s", error->message);
-  cJSON_AddNumberToObject(answer, "verdict", result->verdict);
-  cJSON_AddNumberToObject(answer, "points", result->points);
-  if (result->message) cJSON_AddStringToObject(answer, "message", result->message);
-  cJSON_AddItemToObject(answer, "notes", cJSON_CreateStringArray(result->notes, result->note_count));
-  for (int i = 0; i < result->gradient_count; i++) add_gradient(gradients, &result->gradients[i]);
+  cJSON *checked = report_json_case(result);
+  /* A report would put a summary in its place. */
+  if (!result->message) cJSON_DeleteItemFromObjectCaseSensitive(checked, "message");
+  cJSON_AddItemToObject(answer, "checked", checked);
   return answer;
 }
 
@@ -120,7 +112,7 @@ static int parameter_count(const vjpcheck_op *op) {
 }
 
 static cJSON *greeting(const vjpcheck_op *ops) {
-  g_autoptr(tree) message = cJSON_CreateObject();
+  g_autoptr(cJSON) message = cJSON_CreateObject();
   cJSON_AddNumberToObject(message, "protocol", 1);
   cJSON *declared = cJSON_AddObjectToObject(message, "ops");
   for (const vjpcheck_op *op = ops; op->name; op++) {
@@ -139,10 +131,10 @@ static cJSON *greeting(const vjpcheck_op *ops) {
 static cJSON *answer_request(const vjpcheck_op *op, const cJSON *request) {
   int64_t parameters[MAX_DIMENSIONS] = {0}, *next = parameters;
   const cJSON *item = NULL;
-  while (op->name && g_strcmp0(op->name, tree_text(request, "op")) != 0) op++;
+  while (op->name && g_strcmp0(op->name, json_string(request, "op")) != 0) op++;
   if (!op->name) return object_with("error", "there is no such op");
-  cJSON_ArrayForEach (item, tree_at(request, "params"))
-    if (next < parameters + MAX_DIMENSIONS) tree_integer(item, next++);
+  cJSON_ArrayForEach (item, json_at(request, "params"))
+    if (next < parameters + MAX_DIMENSIONS) json_integer(item, next++);
   return op->kernel ? answer_kernel(op, parameters, request) : answer_bridge(op, parameters);
 }
 
@@ -161,43 +153,25 @@ void host_serve(const char *plugin) {
                                       : object_with("error", "it was built with another vjpcheck.h"));
   char *line = NULL;
   for (size_t room = 0; getline(&line, &room, stdin) > 0;) {
-    g_autoptr(tree) request = tree_parse(line);
+    g_autoptr(cJSON) request = json_parse(line, NULL);
     say(answer_request(ops, request));
   }
   free(line);
 }
 
 void host_add_request(cJSON *request, const trial *t) {
-  tree_add_seed(request, t->seed);
+  json_add_seed(request, t->seed);
   cJSON_AddBoolToObject(request, "edges", t->edges);
   cJSON_AddBoolToObject(request, "simplify", t->wants_values);
   if (t->saved_values) cJSON_AddItemToObject(request, "values", cJSON_Duplicate(t->saved_values, true));
 }
 
-static void read_gradient(case_result *c, const cJSON *entry) {
-  gsize size = 0;
-  const char *record = tree_text(entry, "record"), *input = tree_text(entry, "input"),
-             *like = tree_text(entry, "looks_like");
-  g_autofree gradient_result *g = record && input ? (void *)g_base64_decode(record, &size) : NULL;
-  if (size != sizeof *g) return;
-  g->input = arena_printf(c->memory, "%s", input), g->caused_by = NULL;
-  g->looks_like = like ? arena_printf(c->memory, "%s", like) : NULL;
-  c->gradients[c->gradient_count++] = *g;
-}
-
 bool host_read_answer(const cJSON *answer, trial *t) {
-  const cJSON *gradients = tree_at(answer, "gradients"), *item = NULL;
-  int64_t v = VERDICT_ERROR, points = 0;
-  const char *message = tree_text(answer, gradients ? "message" : "error");
-  if (!gradients && !message) return false;
-  tree_integer(tree_at(answer, "verdict"), &v), tree_integer(tree_at(answer, "points"), &points);
-  case_result *c = t->result = case_new(t->op->name, "");
-  c->verdict = v >= 0 && v < VERDICT_COUNT ? (verdict)v : VERDICT_ERROR, c->points = (int)points;
-  if (message) case_conclude(c, c->verdict, "%s", message);
-  c->gradients = arena_array(c->memory, gradient_result, cJSON_GetArraySize(gradients));
-  cJSON_ArrayForEach (item, gradients) read_gradient(c, item);
-  cJSON_ArrayForEach (item, tree_at(answer, "notes"))
-    if (cJSON_IsString(item)) case_note(c, "%s", item->valuestring);
-  t->values = cJSON_Duplicate(tree_at(answer, "values"), true);
+  g_autoptr(GError) error = NULL;
+  const char *refusal = json_string(answer, "error");
+  if (!refusal && !json_at(answer, "checked")) return false;
+  t->result = refusal ? NULL : stored_case_read(json_at(answer, "checked"), &error);
+  if (!t->result) t->result = case_in_error(t->op->name, "", refusal ? refusal : error->message);
+  t->values = cJSON_Duplicate(json_at(answer, "values"), true);
   return true;
 }

@@ -4,7 +4,6 @@ sources += files(
   'claimed.c',
   'generate.c',
   'host.c',
-  'json.c',
   'saved.c',
   'shrink.c',
   'source.c',

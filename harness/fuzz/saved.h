@@ -10,5 +10,7 @@ char *saved_text(const trial *t, const char *cause, char **file_name);
 
 /* Has a format that is known, an op, a seed, and fields of the right types. */
 cJSON *saved_read(const char *path, GError **error);
+/* The same, from text. `path` is for errors. */
+cJSON *saved_parse(const char *path, const char *text, GError **error);
 /* `saved` must outlive the trial. */
 bool saved_trial(const cJSON *saved, const source *from, trial *t, GError **error);

@@ -1,6 +1,6 @@
 #include "harness/fuzz/source.h"
 
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 /* Starting may mean importing a framework. */
 enum { START_FACTOR = 3, PATIENCE = 20 };
@@ -8,7 +8,7 @@ enum { START_FACTOR = 3, PATIENCE = 20 };
 static heard converse(source *s, const char *request, double seconds, cJSON **answer, char **why) {
   g_autofree char *text = NULL;
   heard what = child_ask(s->child, request, seconds, s->plugin != NULL, &text);
-  *answer = what == HEARD_LINE ? tree_parse(text) : NULL;
+  *answer = what == HEARD_LINE ? json_parse(text, NULL) : NULL;
   if (*answer) return what;
   *why = what == HEARD_LINE ? g_strdup_printf("answers with what is not a JSON object: %.80s", text)
                             : g_steal_pointer(&text);
@@ -28,8 +28,8 @@ static heard start(source *s, cJSON **greeting, char **why) {
 }
 
 heard source_ask(source *s, const cJSON *request, cJSON **answer, char **why) {
-  g_autoptr(tree) greeting = NULL;
-  g_autofree char *line = tree_print(request);
+  g_autoptr(cJSON) greeting = NULL;
+  g_autofree char *line = json_print(request);
   heard what = s->child ? HEARD_LINE : start(s, &greeting, why);
   double usual = s->hangs ? CLAMP(PATIENCE * s->slowest, 1, DEFAULT_TIMEOUT) : DEFAULT_TIMEOUT;
   g_autoptr(GTimer) timer = g_timer_new();
@@ -50,21 +50,25 @@ static bool read_op(source *s, const cJSON *declared, GError **error) {
   return false;
 }
 
-static bool read_greeting(source *s, GError **error) {
-  g_autoptr(tree) greeting = NULL;
-  g_autofree char *why = NULL;
-  if (start(s, &greeting, &why) != HEARD_LINE) return refuse(error, "before its greeting, it %s", why);
-  const cJSON *ops = tree_at(greeting, "ops"), *item = NULL;
-  if (tree_text(greeting, "error")) return refuse(error, "%s", tree_text(greeting, "error"));
-  if (cJSON_GetNumberValue(tree_at(greeting, "protocol")) != 1)
+bool source_declare(source *s, const cJSON *greeting, GError **error) {
+  const cJSON *ops = json_at(greeting, "ops"), *item = NULL;
+  if (json_string(greeting, "error")) return refuse(error, "%s", json_string(greeting, "error"));
+  if (cJSON_GetNumberValue(json_at(greeting, "protocol")) != 1)
     return refuse(error, "its greeting must have \"protocol\": 1");
   if (!cJSON_IsObject(ops) || !ops->child) return refuse(error, "its greeting declares no \"ops\"");
   s->ops = arena_array(s->memory, lowering, cJSON_GetArraySize(ops));
   cJSON_ArrayForEach (item, ops) {
-    if (tree_at(ops, item->string) != item) return refuse(error, "op %s is declared twice", item->string);
+    if (json_at(ops, item->string) != item) return refuse(error, "op %s is declared twice", item->string);
     if (!read_op(s, item, error)) return false;
   }
   return true;
+}
+
+static bool read_greeting(source *s, GError **error) {
+  g_autoptr(cJSON) greeting = NULL;
+  g_autofree char *why = NULL;
+  return start(s, &greeting, &why) == HEARD_LINE ? source_declare(s, greeting, error)
+                                                 : refuse(error, "before its greeting, it %s", why);
 }
 
 source *source_open(const char *emitter, const char *plugin, double timeout, GError **error) {

@@ -31,6 +31,8 @@ struct source {
 source *source_open(const char *emitter, const char *plugin, double timeout, GError **error);
 void source_close(source *s);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(source, source_close)
+/* Takes its ops from an emitter's greeting. */
+bool source_declare(source *s, const cJSON *greeting, GError **error);
 const lowering *source_find(const source *s, const char *name, GError **error);
 static inline bool is_built_in(const source *s) { return !s->emitter && !s->plugin; }
 

@@ -1,6 +1,6 @@
 #include "harness/fuzz/space.h"
 
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 #include <math.h>
 
@@ -22,16 +22,16 @@ static int by_complexity(const void *left, const void *right) {
 }
 
 static char *choice_text(const cJSON *choice) {
-  g_autoptr(tree) exact = cJSON_IsNumber(choice) ? tree_from_real(choice->valuedouble) : NULL;
-  return tree_print(exact ? exact : choice);
+  g_autoptr(cJSON) exact = cJSON_IsNumber(choice) ? json_from_real(choice->valuedouble) : NULL;
+  return json_print(exact ? exact : choice);
 }
 
 static bool parse_dimension(dimension *d, const cJSON *declared, arena *memory) {
-  cJSON *choices = tree_at(declared, "choices"), *item = NULL;
+  cJSON *choices = json_at(declared, "choices"), *item = NULL;
   int64_t most = 0;
   *d = (dimension){arena_printf(memory, "%s", declared->string), .step = 1};
   if (!choices) {
-    if (!tree_integer(tree_at(declared, "min"), &d->least) || !tree_integer(tree_at(declared, "max"), &most))
+    if (!json_integer(json_at(declared, "min"), &d->least) || !json_integer(json_at(declared, "max"), &most))
       return false;
     d->count = most - d->least + 1, d->usual = MIN(d->count, USUAL_POSITIONS);
     return d->count > 0;
@@ -54,7 +54,7 @@ bool space_parse(space *s, const cJSON *declared, arena *memory, GError **error)
     return refuse(error, "its parameters must be an object with at most %d entries", MAX_DIMENSIONS);
   const cJSON *item = NULL;
   cJSON_ArrayForEach (item, declared) {
-    if (tree_at(declared, item->string) != item) return refuse(error, "%s is declared twice", item->string);
+    if (json_at(declared, item->string) != item) return refuse(error, "%s is declared twice", item->string);
     if (!parse_dimension(&s->at[s->count++], item, memory))
       return refuse(error, "%s needs whole numbers min <= max, or a list of 1 to %d choices", item->string,
                     MOST_CHOICES);
@@ -90,7 +90,7 @@ cJSON *setting_json(const space *s, const setting *x) {
 
 static int64_t position_of(const dimension *d, const cJSON *item) {
   int64_t n = 0;
-  if (!d->choices) return tree_integer(item, &n) ? dimension_position(d, n) : -1;
+  if (!d->choices) return json_integer(item, &n) ? dimension_position(d, n) : -1;
   g_autofree char *text = choice_text(item);
   while (n < d->count && !g_str_equal(d->choices[n], text)) n++;
   return n < d->count ? n : -1;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/bridges/bridge.h"
-#include "harness/fuzz/json.h"
+#include "support/json.h"
 
 enum { MAX_DIMENSIONS = 32 };
 

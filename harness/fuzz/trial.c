@@ -47,7 +47,7 @@ void trial_fetch(trial *t) {
   if (t->op->bridge) bridge_case_of(t, &fits);
   if (!fits) skip(t, "its sizes do not go together");
   if (!fits || is_built_in(s)) return;
-  g_autoptr(tree) request = cJSON_CreateObject();
+  g_autoptr(cJSON) request = cJSON_CreateObject();
   cJSON_AddStringToObject(request, "op", t->op->name);
   cJSON_AddItemToObject(request, "params", setting_json(&t->op->space, &t->setting));
   if (s->plugin) host_add_request(request, t);
@@ -104,14 +104,14 @@ static void judge_texts(trial *t, const char *forward, const char *backward) {
 }
 
 static void judge_answer(trial *t) {
-  const char *forward = tree_text(t->answer, "forward"), *backward = tree_text(t->answer, "backward");
+  const char *forward = json_string(t->answer, "forward"), *backward = json_string(t->answer, "backward");
   if (t->op->from->plugin && host_read_answer(t->answer, t)) return;
-  if (tree_text(t->answer, "skip")) {
-    skip(t, tree_text(t->answer, "skip"));
+  if (json_string(t->answer, "skip")) {
+    skip(t, json_string(t->answer, "skip"));
   } else if (forward && backward) {
     judge_texts(t, forward, backward);
   } else {
-    g_autofree char *text = tree_print(t->answer);
+    g_autofree char *text = json_print(t->answer);
     g_autofree char *why =
         g_strdup_printf("answers with neither a forward and a backward nor a skip: %.200s", text);
     conclude(t, TRIAL_NONSENSE, VERDICT_FAIL, why);

@@ -60,7 +60,7 @@ cJSON *witness_simplify(const witness *w, point from) {
     cJSON_AddRawToObject(entry, "shape", dims_text(&t->shape).s);
     cJSON *data = cJSON_AddArrayToObject(entry, "data");
     for (int64_t k = 0; k < type_count(t); k++)
-      cJSON_AddItemToArray(data, tree_from_real(cell_to_real(t->element, at[i][k])));
+      cJSON_AddItemToArray(data, json_from_real(cell_to_real(t->element, at[i][k])));
     cJSON_AddItemToArray(list, entry);
   }
   return list;
@@ -71,11 +71,11 @@ void witness_replay(const witness *w, const cJSON *saved, case_result *result) {
   g_autoptr(arena) memory = arena_new();
   cell **at = fits ? copy_point(w, NULL, memory) : NULL;
   for (int i = 0; fits && i < w->count; i++) {
-    const cJSON *data = tree_at(cJSON_GetArrayItem(saved, i), "data"), *item = NULL;
+    const cJSON *data = json_at(cJSON_GetArrayItem(saved, i), "data"), *item = NULL;
     cell *next = at[i];
     fits = cJSON_GetArraySize(data) == type_count(&w->tensors[i].type);
     cJSON_ArrayForEach (item, data)
-      if (fits) *next++ = cell_from_real(w->tensors[i].type.element, tree_real(item));
+      if (fits) *next++ = cell_from_real(w->tensors[i].type.element, json_real(item));
   }
   if (!fits)
     case_note(result, "the saved values no longer fit the op's tensors, so only drawn ones were used");

@@ -3,7 +3,7 @@
 
 #include "harness/check/judge.h"
 #include "harness/check/roles.h"
-#include "harness/fuzz/json.h"
+#include "support/json.h"
 
 typedef struct {
   const char *name;

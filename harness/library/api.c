@@ -42,18 +42,12 @@ static int32_t hand_over(case_result *c, uint64_t seed, vjpcheck_report *report,
   return (int32_t)run_verdict(run);
 }
 
-static case_result *refusal(const char *suite, const char *why) {
-  case_result *c = case_new(suite, suite);
-  case_conclude(c, VERDICT_ERROR, "%s", why);
-  return c;
-}
-
 int32_t vjpcheck_check_kernel(const vjpcheck_kernel *kernel, const vjpcheck_options *options,
                               vjpcheck_report *report, char **json) {
   const vjpcheck_options *o = options ? options : &DEFAULTS;
   g_autoptr(GError) error = NULL;
   g_autoptr(runner) r = runner_new(kernel, &error);
-  case_result *c = r ? case_new("kernel", "kernel") : refusal("kernel", error->message);
+  case_result *c = r ? case_new("kernel", "kernel") : case_in_error("kernel", "kernel", error->message);
   if (r) kernel_examine(r, o->seed, o->edges, c);
   return hand_over(c, o->seed, report, json);
 }
@@ -66,6 +60,6 @@ int32_t vjpcheck_check_stablehlo(const char *forward, const char *backward, cons
   check_options how = {.seed = o->seed, .edges = o->edges};
   case_result *c = forward && pair_parse(&p, forward, backward, &error)
                        ? check_programs("graphs", p.forward, p.backward, &how, false)
-                       : refusal("graphs", error ? error->message : "there is no forward");
+                       : case_in_error(FILE_SUITE, "graphs", error ? error->message : "there is no forward");
   return hand_over(c, o->seed, report, json);
 }

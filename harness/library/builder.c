@@ -2,7 +2,7 @@
 
 #include "harness/formats/stablehlo_ops.h"
 #include "harness/formats/stablehlo_write.h"
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 struct vjpcheck_graph {
   graph *g;

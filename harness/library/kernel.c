@@ -2,7 +2,7 @@
 
 #include "harness/library/kernel_points.h"
 #include "harness/library/probe.h"
-#include "kernels/tensor/mix.h"
+#include "support/mix.h"
 
 #include <math.h>
 

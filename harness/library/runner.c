@@ -1,6 +1,6 @@
 #include "harness/library/runner.h"
 
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "kernels/eval/placement.h"
 
-#include "kernels/tensor/error.h"
-#include "kernels/tensor/parallel.h"
+#include "support/budget.h"
+#include "support/parallel.h"
 
 #include <math.h>
 
@@ -190,15 +190,9 @@ bool place_buffers(const schedule *s, int64_t most_bytes, arena *memory, placeme
     }
   g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(placed_task));
   int64_t limit = most_bytes / (int64_t)sizeof(cell) - lasting_cells, scratch = simulate(s, limit, steps);
-  if (scratch < 0) {
-    g_autofree char *needed =
-        g_format_size(sizeof(cell) * (guint64)(least_scratch(s, limit, steps) + lasting_cells));
-    g_autofree char *left = g_format_size((guint64)most_bytes);
-    return refuse(error,
-                  "the graph needs about %s of memory beyond its inputs, and %s is left (see --memory)",
-                  needed, left);
-  }
-
+  if (scratch < 0)
+    return budget_refuse(sizeof(cell) * (double)(least_scratch(s, limit, steps) + lasting_cells), most_bytes,
+                         "beyond its inputs, the graph", error);
   placed_task *placed = arena_copy(memory, steps->data, sizeof(placed_task) * steps->len);
   *result = (placement){placed, (int)steps->len, scratch, lasting_cells, lasting};
   return true;

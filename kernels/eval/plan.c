@@ -1,10 +1,12 @@
 #include "kernels/eval/plan.h"
 
-#include "kernels/eval/budget.h"
 #include "kernels/eval/placement.h"
 #include "kernels/eval/regions.h"
 #include "kernels/eval/scratch.h"
 #include "kernels/ops/kernel.h"
+#include "support/budget.h"
+#include "support/error.h"
+#include "support/parallel.h"
 
 /* Past these sizes in cells, fusing and reusing buffers repay the planning. */
 enum { PLAIN_LARGEST = 1 << 14, PLAIN_TOTAL = 1 << 22 };
@@ -29,7 +31,8 @@ struct plan {
   const cell **operands;
   bool fused, has_run;
   mapping lasting;
-  cell *scratch; /* during a run */
+  cell *scratch; /* this and the next: during a run */
+  loop_tally *tally;
   size_t bytes, scratch_bytes;
   bool keeps_scratch;
 };
@@ -55,11 +58,18 @@ static void plan_plainly(plan *p, values order, int64_t cells) {
   }
 }
 
+bool work_is_within_limit(double work, GError **error) {
+  return work <= 0x1p46 ||
+         refuse(error, "one evaluation would take about %.1g operations, and the limit is 2^46", work);
+}
+
 static bool plan_fused(plan *p, values order, int64_t memory, GError **error) {
   schedule *s = schedule_new(p->g, order, p->outputs, p->home, p->memory);
   placement where;
   int64_t room = memory ? memory : budget_left() + (int64_t)scratch_kept();
-  if (!place_buffers(s, room, p->memory, &where, error)) return false;
+  if (!place_buffers(s, room, p->memory, &where, error) ||
+      !work_is_within_limit(graph_work(p->g, p->outputs), error))
+    return false;
   p->fused = true;
   p->scratch_bytes = sizeof(cell) * (size_t)where.scratch_cells;
   p->bytes = p->scratch_bytes + sizeof(cell) * (size_t)where.lasting_cells;
@@ -85,6 +95,7 @@ static bool plan_fused(plan *p, values order, int64_t memory, GError **error) {
 }
 
 plan *plan_new_as(const graph *g, values outputs, plan_style style, int64_t memory, GError **error) {
+  if (g->error) return refuse(error, "%s", g->error), NULL;
   arena *own = arena_new();
   g_autoptr(plan) p = arena_array(own, plan, 1);
   p->memory = own;
@@ -102,6 +113,9 @@ plan *plan_new_as(const graph *g, values outputs, plan_style style, int64_t memo
     p->home[n->id] = node_is_alias(g, n) ? p->home[n->in.at[0]] : n->id;
     if (n->op == OP_ARGUMENT) arguments[p->arguments.n++] = n->id;
     if (n->op != OP_ARGUMENT && p->home[n->id] == n->id) total += n->count;
+    if (n->op == OP_CONVOLUTION &&
+        !budget_allows(convolution_scratch(g, n) * parallel_jobs(), "a padded convolution", error))
+      return NULL;
     largest = MAX(largest, n->count);
     most_operands = MAX(most_operands, n->in.n);
   }
@@ -135,7 +149,7 @@ static bool run_step(plan *p, const step *s, GError **error) {
   }
   if (n->count == 0) return true;
   for (int k = 0; k < n->in.n; k++) p->operands[k] = p->data[p->home[n->in.at[k]]];
-  if (n->region_count) return run_regions(p->g, n, p->operands, out, error);
+  if (n->region_count) return run_regions(n, p->operands, out, p->tally, error);
   op_table(n->op)->run(p->g, n, p->operands, out);
   return true;
 }
@@ -157,6 +171,11 @@ static bool run_steps(plan *p, point arguments, uint64_t changed, GError **error
 }
 
 bool plan_run(plan *p, point arguments, GError **error) { return run_steps(p, arguments, UINT64_MAX, error); }
+
+bool plan_run_inside(plan *p, point arguments, loop_tally *tally, GError **error) {
+  p->tally = tally;
+  return plan_run(p, arguments, error);
+}
 
 bool plan_rerun(plan *p, point arguments, int changed, GError **error) {
   return run_steps(p, arguments, argument_bit(changed), error);

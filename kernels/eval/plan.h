@@ -14,18 +14,26 @@ typedef const cell *const *point;
 
 typedef enum { PLAN_BY_SIZE, PLAN_PLAIN, PLAN_FUSED } plan_style;
 
-/* `g` must outlive the plan. It may grow meanwhile. Fails if the plan cannot fit the budget. */
+/* `g` must outlive the plan. It may grow meanwhile. Fails if `g` has, or if the plan cannot fit the budget.
+ */
 plan *plan_new(const graph *g, values outputs, GError **error);
 /* `memory` is in bytes; 0 means what is left of the budget. */
 plan *plan_new_as(const graph *g, values outputs, plan_style style, int64_t memory, GError **error);
 void plan_free(plan *p);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(plan, plan_free)
 
-/* False if a loop passed MAX_ITERATIONS, or the system refused the memory. */
+/* False if a loop passed its limits, or the system refused the memory. */
 bool plan_run(plan *p, point arguments, GError **error);
 /* The same, when only this argument differs from the previous run. */
 bool plan_rerun(plan *p, point arguments, int changed, GError **error);
 
+/* What an op with regions has spent so far, with those inside it. */
+typedef struct {
+  int64_t iterations;
+  double work;
+} loop_tally;
+/* plan_run, for the plan of a region. */
+bool plan_run_inside(plan *p, point arguments, loop_tally *tally, GError **error);
 /* Valid until the next run, and as long as the arguments are. */
 const cell *plan_output(const plan *p, int i);
 /* The bytes that a run touches. */
@@ -33,6 +41,8 @@ int64_t plan_memory(const plan *p);
 
 /* An estimate of the time for `outputs`, in additions. */
 double graph_work(const graph *g, values outputs);
+/* Refuses one evaluation that would take many hours. */
+bool work_is_within_limit(double work, GError **error);
 
 /* Called from the thread that runs a fused plan, with the work that it has just done. */
 void plan_set_progress(void (*report)(double work));

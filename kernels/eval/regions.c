@@ -1,17 +1,21 @@
 #include "kernels/eval/regions.h"
 
-#include "kernels/eval/plan.h"
 #include "kernels/ops/kernel.h"
-#include "kernels/tensor/error.h"
+#include "support/budget.h"
+#include "support/error.h"
 
 #include <string.h>
 
-/* A region's plan and arguments. The first `shared` are the caller's to fill; the captures are filled here.
- */
+/* What may be spent on finding out whether a loop ends: a few seconds. */
+static const double MOST_COUNTING_WORK = 0x1p33, PLANNING_WORK = 1e4;
+
+/* A region's plan and arguments. The captures are filled here, and the rest by the caller. */
 typedef struct {
   const graph *body;
   plan *plan;
   const cell **arguments;
+  loop_tally *tally;
+  double work;
 } closure;
 
 static void closure_clear(closure *c) {
@@ -20,51 +24,135 @@ static void closure_clear(closure *c) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(closure, closure_clear)
 
-static bool closure_init(closure *c, const node *n, int which, const cell *const *in, GError **error) {
-  c->body = n->regions[which].body;
+/* `wanted` marks the results to compute; NULL means all. */
+static bool closure_init(closure *c, const node *n, int which, const cell *const *in, const bool *wanted,
+                         loop_tally *tally, GError **error) {
+  c->body = n->regions[which].body, c->tally = tally;
   int count = graph_arguments(c->body).n, captures = n->regions[which].captures,
       first = region_first_capture(n, which);
   c->arguments = g_new0(const cell *, count + 1);
   for (int i = 0; i < captures; i++) c->arguments[count - captures + i] = in[first + i];
-  c->plan = plan_new(c->body, c->body->results, error);
+  g_autofree value *results = g_new(value, c->body->results.n + 1);
+  values outputs = {0, results};
+  for (int i = 0; i < c->body->results.n; i++)
+    if (!wanted || wanted[i]) results[outputs.n++] = c->body->results.at[i];
+  c->work = graph_work(c->body, outputs), tally->work += PLANNING_WORK;
+  c->plan = plan_new(c->body, outputs, error);
   return c->plan != NULL;
 }
 
-static void copy_results(const closure *c, cell *tuple) {
-  for (int i = 0; i < c->body->results.n; i++) {
+static bool closure_run(const closure *c, GError **error) {
+  c->tally->work += c->work;
+  return plan_run_inside(c->plan, c->arguments, c->tally, error);
+}
+
+/* Lays the wanted results end to end. */
+static void copy_results(const closure *c, const bool *wanted, cell *tuple) {
+  for (int i = 0, output = 0; i < c->body->results.n; i++) {
     int64_t count = count_of(c->body, c->body->results.at[i]);
-    if (count) memcpy(tuple, plan_output(c->plan, i), sizeof(cell) * (size_t)count);
-    tuple += count;
+    if (wanted && !wanted[i]) continue;
+    if (count) memcpy(tuple, plan_output(c->plan, output), sizeof(cell) * (size_t)count);
+    tuple += count, output++;
   }
 }
 
-bool run_loop(const node *n, const cell *const *in, cell *out, int64_t *iterations, GError **error) {
-  g_auto(closure) condition = {0}, body = {0};
-  if (!closure_init(&condition, n, 0, in, error) || !closure_init(&body, n, 1, in, error)) return false;
-  values carried = body.body->results;
-  /* A result may be one of the body's own arguments, so the next state is assembled apart from this one. */
-  g_autofree cell *next = g_new(cell, n->count + 1);
-  for (int64_t i = 0, offset = 0; i < carried.n; offset += count_of(body.body, carried.at[i++])) {
-    condition.arguments[i] = body.arguments[i] = out + offset;
-    if (count_of(body.body, carried.at[i]))
-      memcpy(out + offset, in[i], sizeof(cell) * (size_t)count_of(body.body, carried.at[i]));
+/* Marks the operands that `root`, a value of one of the loop's regions, reads. The carried ones that are new
+ * go on `pending`. */
+static void mark_read(const node *n, int which, value root, bool *read, GArray *pending) {
+  const graph *body = n->regions[which].body;
+  int carried = region_first_capture(n, 0);
+  g_autofree bool *cone = graph_cone(body, VALUES(root));
+  for (int i = 0; i < graph_arguments(body).n; i++) {
+    int operand = i < carried ? i : region_first_capture(n, which) + i - carried;
+    if (!cone[graph_arguments(body).at[i]] || read[operand]) continue;
+    read[operand] = true;
+    if (i < carried) g_array_append_val(pending, i);
   }
-  for (*iterations = 0; *iterations <= MAX_ITERATIONS; ++*iterations) {
-    if (!plan_run(condition.plan, condition.arguments, error)) return false;
+}
+
+bool *loop_controls(const node *n) {
+  bool *controls = g_new0(bool, n->in.n + 1);
+  g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(int));
+  mark_read(n, 0, n->regions[0].body->results.at[0], controls, pending);
+  for (guint i = 0; i < pending->len; i++)
+    mark_read(n, 1, n->regions[1].body->results.at[g_array_index(pending, int, i)], controls, pending);
+  return controls;
+}
+
+/* Points both regions at a state that holds the followed values end to end, and fills it from `initial`. */
+static int64_t start_state(const bool *followed, const cell *const *initial, cell *state, closure *body,
+                           closure *condition) {
+  int64_t size = 0;
+  for (int i = 0; i < body->body->results.n; i++) {
+    int64_t count = count_of(body->body, body->body->results.at[i]);
+    if (followed && !followed[i]) continue;
+    if (state) body->arguments[i] = state + size;
+    if (state && condition) condition->arguments[i] = state + size;
+    if (state && count) memcpy(state + size, initial[i], sizeof(cell) * (size_t)count);
+    size += count;
+  }
+  return size;
+}
+
+/* Runs only what the condition depends on, so that a loop without end is refused before its body costs much.
+ */
+static bool count_iterations(const node *n, const cell *const *in, int64_t *iterations, loop_tally *tally,
+                             GError **error) {
+  g_autofree bool *controls = loop_controls(n);
+  g_auto(closure) condition = {0}, body = {0};
+  double started = tally->work;
+  if (!closure_init(&condition, n, 0, in, NULL, tally, error) ||
+      !closure_init(&body, n, 1, in, controls, tally, error))
+    return false;
+  size_t size = (size_t)start_state(controls, in, NULL, &body, &condition);
+  if (!budget_allows(2.0 * sizeof(cell) * (double)size, "a loop's state", error)) return false;
+  /* A result may be one of the body's own arguments, so the next state is assembled apart from this one. */
+  g_autofree cell *state = g_new(cell, size + 1), *next = g_new(cell, size + 1);
+  start_state(controls, in, state, &body, &condition);
+  for (*iterations = 0; tally->iterations++ <= MAX_ITERATIONS; ++*iterations) {
+    if (!closure_run(&condition, error)) return false;
     if (!plan_output(condition.plan, 0)->i) return true;
-    if (!plan_run(body.plan, body.arguments, error)) return false;
-    copy_results(&body, next);
+    if (!closure_run(&body, error)) return false;
+    copy_results(&body, controls, next);
+    if (!memcmp(state, next, sizeof(cell) * size))
+      return refuse(error, "the loop on line %d never ends: what its condition reads no longer changes",
+                    n->from.line);
+    if (tally->work - started > MOST_COUNTING_WORK)
+      return refuse(error, "the loop on line %d has not ended within the limit of 2^33 operations",
+                    n->from.line);
+    memcpy(state, next, sizeof(cell) * size);
+  }
+  return refuse(error, "the loop on line %d runs more than %d times, with any around or inside it",
+                n->from.line, MAX_ITERATIONS);
+}
+
+bool loop_count(const node *n, const cell *const *in, int64_t *iterations, GError **error) {
+  return count_iterations(n, in, iterations, &(loop_tally){0}, error);
+}
+
+static bool run_loop(const node *n, const cell *const *in, cell *out, loop_tally *tally, GError **error) {
+  int64_t iterations = 0;
+  g_auto(closure) body = {0};
+  if (!count_iterations(n, in, &iterations, tally, error) ||
+      !closure_init(&body, n, 1, in, NULL, tally, error) ||
+      !work_is_within_limit(tally->work + (double)iterations * body.work, error) ||
+      !budget_allows(sizeof(cell) * (double)n->count, "a loop's state", error))
+    return false;
+  g_autofree cell *next = g_new(cell, n->count + 1);
+  start_state(NULL, in, out, &body, NULL);
+  for (; iterations > 0; iterations--) {
+    if (!closure_run(&body, error)) return false;
+    copy_results(&body, NULL, next);
     memcpy(out, next, sizeof(cell) * (size_t)n->count);
   }
-  return refuse(error, "the loop on line %d runs more than %d times", n->from.line, MAX_ITERATIONS);
+  return true;
 }
 
-static bool run_case(const node *n, const cell *const *in, cell *out, GError **error) {
+static bool run_case(const node *n, const cell *const *in, cell *out, loop_tally *tally, GError **error) {
   g_auto(closure) branch = {0};
   int which = in[0]->i >= 0 && in[0]->i < n->region_count ? (int)in[0]->i : n->region_count - 1;
-  if (!closure_init(&branch, n, which, in, error) || !plan_run(branch.plan, branch.arguments, error))
-    return false;
-  copy_results(&branch, out);
+  if (!closure_init(&branch, n, which, in, NULL, tally, error) || !closure_run(&branch, error)) return false;
+  copy_results(&branch, NULL, out);
   return true;
 }
 
@@ -83,13 +171,12 @@ static int must_follow(const void *left, const void *right, void *context) {
     s->comparator.arguments[2 * k] = s->keys[k] + s->first + ((const cell *)right)->i * s->stride;
     s->comparator.arguments[2 * k + 1] = s->keys[k] + s->first + ((const cell *)left)->i * s->stride;
   }
-  return !s->error && plan_run(s->comparator.plan, s->comparator.arguments, &s->error) &&
-         plan_output(s->comparator.plan, 0)->i;
+  return !s->error && closure_run(&s->comparator, &s->error) && plan_output(s->comparator.plan, 0)->i;
 }
 
-static bool run_sort(const node *n, const cell *const *in, cell *out, GError **error) {
+static bool run_sort(const node *n, const cell *const *in, cell *out, loop_tally *tally, GError **error) {
   g_auto(closure) comparator = {0};
-  if (!closure_init(&comparator, n, 0, in, error)) return false;
+  if (!closure_init(&comparator, n, 0, in, NULL, tally, error)) return false;
   int64_t length = n->type.shape.at[node_number(n)];
   sorter s = {
       comparator, in, n->in.n - n->regions[0].captures, 0, dims_strides(&n->type.shape).at[node_number(n)],
@@ -105,8 +192,9 @@ static bool run_sort(const node *n, const cell *const *in, cell *out, GError **e
   return !s.error;
 }
 
-bool run_regions(const graph *g, const node *n, const cell *const *in, cell *out, GError **error) {
-  int64_t iterations = 0;
-  if (n->op == OP_WHILE) return run_loop(n, in, out, &iterations, error);
-  return n->op == OP_CASE ? run_case(n, in, out, error) : run_sort(n, in, out, error);
+bool run_regions(const node *n, const cell *const *in, cell *out, loop_tally *tally, GError **error) {
+  loop_tally own = {0};
+  return (n->op == OP_WHILE  ? run_loop
+          : n->op == OP_CASE ? run_case
+                             : run_sort)(n, in, out, tally ? tally : &own, error);
 }

@@ -1,6 +1,6 @@
 #include "kernels/eval/scratch.h"
 
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 #include <sys/mman.h>
 

@@ -3,6 +3,7 @@
 #include "kernels/eval/regions.h"
 #include "kernels/ops/build.h"
 #include "kernels/ops/kernel.h"
+#include "support/budget.h"
 
 typedef struct {
   bool known;
@@ -12,7 +13,8 @@ typedef struct {
 typedef struct {
   straightener *s;
   graph *g;
-  GArray *scalars; /* by value of g: loop counters are followed here, without changing the graph */
+  GArray *scalars;   /* by value of g: loop counters are followed here, without changing the graph */
+  double ops, bytes; /* inlined so far */
 } unroller;
 
 static bool known_scalar(unroller *u, value v, cell *c) {
@@ -42,34 +44,42 @@ static values inline_region(unroller *u, const node *n, int which, values operan
   return values_map(u->g, body->results, map);
 }
 
-static int64_t iterations_at_point(unroller *u, const node *loop, values operands) {
-  u->s->data_loop_line = MAX(loop->from.line, 1);
-  if (!u->s->at) return 1;
-  g_autoptr(GError) error = NULL;
-  g_autoptr(plan) p = plan_new(u->g, operands, &error);
-  g_autofree const cell **in = g_new(const cell *, operands.n);
-  g_autofree cell *state = g_new(cell, loop->count + 1);
-  int64_t iterations = 0;
-  if (p && plan_run(p, u->s->at, &error)) {
-    for (int i = 0; i < operands.n; i++) in[i] = plan_output(p, i);
-    run_loop(loop, in, state, &iterations, &error);
+/* From scalars that are known already if it can; otherwise at the point, and without one, 1. */
+static int64_t trip_count(unroller *u, const node *loop, values operands) {
+  g_autofree bool *controls = loop_controls(loop);
+  g_autofree const cell **in = g_new0(const cell *, operands.n + 1);
+  g_autofree cell *scalars = g_new(cell, operands.n + 1);
+  values unknown = NO_VALUES;
+  for (int i = 0; i < operands.n; i++) {
+    if (controls[i] && known_scalar(u, operands.at[i], &scalars[i]))
+      in[i] = &scalars[i];
+    else if (controls[i])
+      unknown = values_append(u->g, unknown, VALUES(operands.at[i]));
   }
+  if (unknown.n) u->s->data_loop_line = MAX(loop->from.line, 1);
+  if (unknown.n && !u->s->at) return 1;
+  g_autoptr(GError) error = NULL;
+  g_autoptr(plan) p = unknown.n ? plan_new(u->g, unknown, &error) : NULL;
+  for (int i = 0, output = 0, ran = p && plan_run(p, u->s->at, &error); ran && i < operands.n; i++)
+    if (controls[i] && !in[i]) in[i] = plan_output(p, output++);
+  int64_t iterations = 0;
+  if (!error) loop_count(loop, in, &iterations, &error);
   return error ? graph_fail(u->g, "%s", error->message) : iterations;
 }
 
 static values unroll(unroller *u, const node *loop, values operands) {
   values carried = values_take(operands, region_first_capture(loop, 0));
-  for (int done = 0; !u->g->error; done++) {
-    cell goes_on;
-    if (!known_scalar(u, inline_region(u, loop, 0, operands, carried).at[0], &goes_on)) break;
-    if (!goes_on.i) return carried;
-    if (done == MAX_ITERATIONS)
-      graph_fail(u->g, "the loop on line %d runs more than %d times", loop->from.line, MAX_ITERATIONS);
+  for (int64_t count = trip_count(u, loop, operands), done = 0; done < count && !u->g->error; done++) {
+    double ops = u->ops++, bytes = u->bytes, left = (double)(count - done - 1);
     carried = inline_region(u, loop, 1, operands, carried);
+    /* The first iteration shows what the rest will take. */
+    g_autoptr(GError) error = NULL;
+    if (u->ops + (done ? 0 : left * (u->ops - ops)) > MAX_OPS)
+      graph_fail(u->g, "with the loop on line %d unrolled, there are more than %d ops", loop->from.line,
+                 MAX_OPS);
+    else if (!done && !budget_allows(left * (u->bytes - bytes), "unrolled, a loop", &error))
+      graph_fail(u->g, "%s", error->message);
   }
-  values state = values_append(u->g, carried, values_drop(operands, carried.n));
-  for (int64_t left = u->g->error ? 0 : iterations_at_point(u, loop, state); left > 0 && !u->g->error; left--)
-    carried = inline_region(u, loop, 1, operands, carried);
   return carried;
 }
 
@@ -107,6 +117,7 @@ static value *inline_graph(unroller *u, const graph *source, values arguments, v
       map[v] = tuples[n->in.at[0]].at[node_number(n)];
     else
       map[v] = graph_copy_node(u->g, n, values_map(u->g, n->in, map));
+    u->ops += n->op != OP_ARGUMENT, u->bytes += (double)n->attr_size;
     if (stops && stops[v]) map[v] = op_unary(u->g, OP_STOP_GRADIENT, map[v]);
   }
   return map;

@@ -1,7 +1,7 @@
 #include "kernels/eval/tile_program.h"
 
 #include "kernels/ops/build.h"
-#include "kernels/tensor/parallel.h"
+#include "support/parallel.h"
 
 #include <string.h>
 

@@ -1,12 +1,13 @@
 #include "kernels/graph/graph.h"
 
-#include "kernels/tensor/mix.h"
+#include "support/budget.h"
+#include "support/mix.h"
 
 #include <string.h>
 
 static value append(graph *g, const node *n) {
   if (g->size == g->capacity) {
-    g->capacity = MAX(120, 2 * g->capacity);
+    g->capacity = MAX(g->root == g ? 120 : 8, 2 * g->capacity);
     g->nodes = g_renew(node *, g->nodes, g->capacity);
   }
   size_t operand_bytes = sizeof(value) * (size_t)n->in.n;
@@ -17,18 +18,19 @@ static value append(graph *g, const node *n) {
   if (operand_bytes) copy->in.at = memcpy(tail + n->attr_size, n->in.at, operand_bytes);
   copy->id = g->size;
   copy->from = g->cursor;
-  g->nodes[g->size] = copy;
+  g->nodes[g->size] = copy, g->root->total++;
   return g->size++;
 }
 
-graph *graph_new(void) {
-  arena *memory = arena_new();
+static graph *graph_in(arena *memory, graph *root) {
   graph *g = arena_array(memory, graph, 1);
-  g->memory = memory;
+  g->memory = memory, g->root = root ? root : g;
   g->arguments = g_array_sized_new(FALSE, FALSE, sizeof(value), 16);
   append(g, &(node){.op = OP_INVALID, .count = 1});
   return g;
 }
+
+graph *graph_new(void) { return graph_in(arena_new(), NULL); }
 
 static void free_region(void *g) { graph_free(g); }
 
@@ -43,7 +45,7 @@ void graph_free(graph *g) {
 }
 
 graph *graph_new_region(graph *parent) {
-  graph *body = graph_new();
+  graph *body = graph_in(arena_new_small(), parent->root);
   body->cursor = parent->cursor;
   parent->owned_regions = g_slist_prepend(parent->owned_regions, body);
   return body;
@@ -86,11 +88,22 @@ static bool within_limits(graph *g, const dims *shape) {
     if (__builtin_mul_overflow(count, MAX(shape->at[a], 1), &count) || count > MAX_ELEMENTS)
       return graph_fail(g, "the shape %s has more than 2^36 elements", dims_text(shape).s);
   }
-  return g->size < MAX_NODES || graph_fail(g, "the graph has more than %d ops", MAX_NODES);
+  return true;
+}
+
+/* Inlining and lowering can make a huge graph of a short file. */
+static bool has_room(graph *g, const node *n) {
+  const size_t ask_every = 1 << 25;
+  if (g->root->total >= MAX_NODES) return graph_fail(g, "the graph has more than %d nodes", MAX_NODES);
+  if ((g->root->unasked += sizeof *n + n->attr_size) < ask_every) return true;
+  g_autoptr(GError) error = NULL;
+  g->root->unasked = 0;
+  return budget_allows((double)(4 * ask_every + n->attr_size), "to grow any more, the graph", &error) ||
+         graph_fail(g, "%s", error->message);
 }
 
 value graph_add(graph *g, const node *n) {
-  if (g->error || !within_limits(g, &n->type.shape)) return NO_VALUE;
+  if (g->error || !within_limits(g, &n->type.shape) || !has_room(g, n)) return NO_VALUE;
   if (!g->rewrite && !g->distinct) {
     value v = append(g, n);
     g->nodes[v]->count = type_count(&n->type);

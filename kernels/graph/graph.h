@@ -6,10 +6,11 @@
 #pragma once
 
 #include "kernels/graph/op.h"
-#include "kernels/tensor/arena.h"
+#include "support/arena.h"
 
 typedef int32_t value;
-enum { NO_VALUE = 0, MAX_NODES = 1 << 22 };
+/* A program may have MAX_OPS, which leaves room in its graph for what the oracles add. */
+enum { NO_VALUE = 0, MAX_OPS = 1 << 20, MAX_NODES = 1 << 23 };
 
 /* A list of values. It does not own its items: most live in a graph's arena. */
 typedef struct {
@@ -59,6 +60,9 @@ struct graph {
   void *rewrite_context;
   GHashTable *distinct; /* if set, a node equal to an earlier one is merged with it */
   GSList *owned_regions;
+  graph *root;    /* itself, unless it is a region */
+  int64_t total;  /* of a root: its nodes, with those of its regions */
+  size_t unasked; /* of a root: bytes added since the memory budget was last asked */
 };
 
 graph *graph_new(void);

@@ -1,7 +1,7 @@
 /* Masks at one bit an element, for those that are kept from one evaluation to the next. */
 #include "kernels/ops/build.h"
 #include "kernels/ops/kernel.h"
-#include "kernels/tensor/parallel.h"
+#include "support/parallel.h"
 
 value op_pack_bits(graph *g, value mask) {
   return add_op(g, OP_PACK_BITS, (tensor_type){U64, DIMS(divide_up(count_of(g, mask), 64))}, VALUES(mask),

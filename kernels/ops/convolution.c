@@ -53,6 +53,18 @@ value op_convolution(graph *g, value x, value weights, conv_attr how) {
                 VALUES(x, weights), &how, sizeof how);
 }
 
+double convolution_scratch(const graph *g, const node *n) {
+  const conv_attr *how = n->attr;
+  dims input = dims_pick(shape_of(g, n->in.at[0]), &how->input_axes);
+  double padded = 1, plain = 1;
+  for (int a = 0; a < how->stride.n; a++) {
+    padded *= (double)(input.at[a + 2] +
+                       (MAX(how->low.at[a], 0) + MAX(how->high.at[a], 0)) / how->input_dilation.at[a]);
+    plain *= (double)input.at[a + 2];
+  }
+  return sizeof(cell) * (padded - plain) * (double)input.at[0] * (double)input.at[1];
+}
+
 static int64_t greatest_common_divisor(int64_t a, int64_t b) {
   return b ? greatest_common_divisor(b, a % b) : a;
 }

@@ -8,9 +8,9 @@
  * in o and k, so exchanging them, and images with channels, turns it into the second form. */
 #include "kernels/ops/correlate.h"
 
-#include "kernels/tensor/arena.h"
 #include "kernels/tensor/matmul.h"
-#include "kernels/tensor/parallel.h"
+#include "support/arena.h"
+#include "support/parallel.h"
 
 #include <glib.h>
 #include <string.h>

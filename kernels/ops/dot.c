@@ -2,7 +2,7 @@
 #include "kernels/ops/build.h"
 #include "kernels/ops/kernel.h"
 #include "kernels/tensor/matmul.h"
-#include "kernels/tensor/parallel.h"
+#include "support/parallel.h"
 
 dims dot_free_axes(const dims *shape, const dot_attr *axes, int side) {
   dims used = dims_join(axes->batch[side], axes->contract[side]);

@@ -1,7 +1,7 @@
 /* Elementwise ops: their type rules, and evaluating one over whole tensors. */
 #include "kernels/ops/build.h"
 #include "kernels/ops/kernel.h"
-#include "kernels/tensor/parallel.h"
+#include "support/parallel.h"
 
 static bool same_types(graph *g, opcode op, value a, value b) {
   return type_equal(type_of(g, a), type_of(g, b)) ||

@@ -1,7 +1,7 @@
 /* Float arithmetic, comparison and selection. */
 #include "kernels/ops/lanes.h"
-#include "kernels/tensor/mix.h"
-#include "kernels/tensor/parallel.h"
+#include "support/mix.h"
+#include "support/parallel.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
  * in what a start out of range means: gather moves it into range, scatter drops the elements that fall
  * outside. */
 #include "kernels/ops/kernel.h"
-#include "kernels/tensor/parallel.h"
+#include "support/parallel.h"
 
 typedef struct {
   const index_attr *how;

@@ -33,6 +33,8 @@ const op_row *op_table(opcode op);
 lane_kernel *lane_kernel_for(opcode op, dtype operands);
 /* An estimate of a node's time, in additions. */
 double node_work(const graph *g, const node *n);
+/* The bytes that each thread may need for padding, which can be far more than the operands hold. */
+double convolution_scratch(const graph *g, const node *n);
 
 /* Turns the layout of a view's operand into that of the view. Only a reshape can fail. */
 bool view_apply(const node *view, layout *l);

@@ -1,6 +1,6 @@
 /* Transcendental and special functions. */
 #include "kernels/ops/lanes.h"
-#include "kernels/tensor/parallel.h"
+#include "support/parallel.h"
 
 #include <gsl/gsl_cdf.h>
 #include <gsl/gsl_errno.h>

@@ -1,7 +1,7 @@
 /* Reductions by one associative op. They have no initial value: an empty one gives the op's identity. */
 #include "kernels/ops/build.h"
 #include "kernels/ops/kernel.h"
-#include "kernels/tensor/parallel.h"
+#include "support/parallel.h"
 
 #include <math.h>
 

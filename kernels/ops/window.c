@@ -1,7 +1,7 @@
 /* Sliding windows: reducing each, or picking one element of each. */
 #include "kernels/ops/build.h"
 #include "kernels/ops/lanes.h"
-#include "kernels/tensor/parallel.h"
+#include "support/parallel.h"
 
 window_attr window_defaults(dims extent, opcode combine) {
   dims ones = dims_filled(extent.n, 1), zeros = dims_filled(extent.n, 0);
@@ -22,7 +22,7 @@ bool window_result_shape(graph *g, const dims *input, const window_attr *w, dims
     result->at[a] = window_places(w->low.at[a] + input->at[a] + w->high.at[a],
                                   dilated_extent(w->extent.at[a], w->dilation.at[a]), w->stride.at[a]);
   }
-  return taps <= MAX_ELEMENTS || graph_fail(g, "the window has more than 2^36 elements");
+  return taps <= 0x1p24 || graph_fail(g, "the window has more than 2^24 elements");
 }
 
 static value over_windows(graph *g, opcode op, dtype element, value x, const window_attr *window) {

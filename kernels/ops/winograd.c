@@ -9,7 +9,7 @@
 #include "kernels/ops/correlate.h"
 
 #include "kernels/tensor/matmul.h"
-#include "kernels/tensor/parallel.h"
+#include "support/parallel.h"
 
 #include <glib.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "kernels/tensor/layout.h"
 
-#include "kernels/tensor/parallel.h"
+#include "support/parallel.h"
 
 #include <glib.h>
 #include <math.h>

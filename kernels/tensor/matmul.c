@@ -1,6 +1,6 @@
 #include "kernels/tensor/matmul.h"
 
-#include "kernels/tensor/parallel.h"
+#include "support/parallel.h"
 
 #include <cblas.h>
 #include <glib.h>

@@ -1,6 +1,6 @@
 /* pattern = { name } "*" { name } */
-#include "kernels/tensor/error.h"
 #include "kernels/tensor/pack_plan.h"
+#include "support/error.h"
 
 #include <string.h>
 

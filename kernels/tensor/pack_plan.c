@@ -1,6 +1,6 @@
 #include "kernels/tensor/pack_plan.h"
 
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 enum { INFERRED = -1 };
 

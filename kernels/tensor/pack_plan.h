@@ -2,8 +2,8 @@
  * is flattened, and the parts are joined along that axis. One checked plan serves both directions. */
 #pragma once
 
-#include "kernels/tensor/arena.h"
 #include "kernels/tensor/type.h"
+#include "support/arena.h"
 
 /* Such as "b * c". The names bind nothing: only how many stand on each side of the star matters. */
 typedef struct {

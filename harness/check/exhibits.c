@@ -1,7 +1,7 @@
-#include "harness/check/gather.h"
+#include "harness/check/exhibits.h"
 
 #include "kernels/graph/compose.h"
-#include "kernels/tensor/parallel.h"
+#include "support/parallel.h"
 
 #include <math.h>
 
@@ -13,7 +13,7 @@ static const double MOST_WORK = 2e9, LATER_SHARE = 0.1;
 
 static bool is_enabled;
 
-void gather_enable(bool enabled) { is_enabled = enabled; }
+void exhibits_enable(bool enabled) { is_enabled = enabled; }
 
 /* The split of the axes that gives the squarest matrix. A matrix keeps its own rows. */
 static int squarest_split(const dims *shape) {
@@ -93,8 +93,8 @@ static void gather_jacobian(exhibit *x, const problem *p, const comparison *foun
   }
 }
 
-void gather_exhibit(case_result *result, const problem *p, const claim *c, const comparison *found, point at,
-                    numeric *oracle) {
+void exhibits_gather(case_result *result, const problem *p, const claim *c, const comparison *found, point at,
+                     numeric *oracle) {
   if (!is_enabled || found->worst.count == 0 || (result->exhibits && result->exhibits->len == MOST_EXHIBITS))
     return;
   double affordable = result->exhibits ? LATER_SHARE * MOST_WORK : MOST_WORK;

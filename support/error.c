@@ -1,4 +1,4 @@
-#include "kernels/tensor/error.h"
+#include "support/error.h"
 
 bool refuse(GError **error, const char *format, ...) {
   va_list args;

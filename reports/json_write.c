@@ -1,4 +1,4 @@
-#include "reports/json.h"
+#include "reports/json_write.h"
 
 #include "reports/describe.h"
 #include "reports/findings.h"
@@ -6,37 +6,21 @@
 
 #include <math.h>
 
-cJSON *json_text(const char *text) {
-  g_autofree char *valid = g_utf8_make_valid(text, -1);
-  return cJSON_CreateString(valid);
-}
-
 static void add_text(cJSON *object, const char *key, const char *text) {
-  if (text) cJSON_AddItemToObjectCS(object, key, json_text(text));
-}
-
-/* cJSON's own printing loses the last digits of a double. */
-static cJSON *number_item(double x) {
-  char digits[G_ASCII_DTOSTR_BUF_SIZE];
-  return isfinite(x) ? cJSON_CreateRaw(g_ascii_dtostr(digits, sizeof digits, x)) : cJSON_CreateNull();
+  if (text) cJSON_AddItemToObjectCS(object, key, json_from_text(text));
 }
 
 static void add_number(cJSON *object, const char *key, double x) {
-  cJSON_AddItemToObjectCS(object, key, number_item(x));
-}
-
-/* JSON has no NaN or infinity, so an element that is one is named in a string. */
-static cJSON *element_item(double x) {
-  return isfinite(x) ? number_item(x) : cJSON_CreateString(isnan(x) ? "nan" : x > 0 ? "inf" : "-inf");
+  cJSON_AddItemToObjectCS(object, key, isfinite(x) ? json_from_real(x) : cJSON_CreateNull());
 }
 
 static void add_element(cJSON *object, const char *key, double x) {
-  cJSON_AddItemToObjectCS(object, key, element_item(x));
+  cJSON_AddItemToObjectCS(object, key, json_from_real(x));
 }
 
 static void add_elements(cJSON *object, const char *key, const double *x, int count) {
   cJSON *array = cJSON_AddArrayToObject(object, key);
-  for (int i = 0; i < count; i++) cJSON_AddItemToArray(array, element_item(x[i]));
+  for (int i = 0; i < count; i++) cJSON_AddItemToArray(array, json_from_real(x[i]));
 }
 
 static cJSON *append_object(cJSON *array) {
@@ -114,7 +98,7 @@ static void add_parameter(cJSON *object, const parameter *p) {
   cJSON_AddRawToObject(object, name, text);
 }
 
-cJSON *json_case(const case_result *c) {
+cJSON *report_json_case(const case_result *c) {
   cJSON *object = cJSON_CreateObject();
   g_autofree char *summary = case_summary(c);
   add_text(object, "name", c->name);
@@ -131,7 +115,7 @@ cJSON *json_case(const case_result *c) {
   cJSON *others = c->fault_count > 1 ? cJSON_AddArrayToObject(object, "other_faults") : NULL;
   for (int i = 1; i < c->fault_count; i++) fill_fault(append_object(others), &c->faults[i]);
   cJSON *notes = cJSON_AddArrayToObject(object, "notes");
-  for (int i = 0; i < c->note_count; i++) cJSON_AddItemToArray(notes, json_text(c->notes[i]));
+  for (int i = 0; i < c->note_count; i++) cJSON_AddItemToArray(notes, json_from_text(c->notes[i]));
   add_number(object, "points", c->points);
   add_number(object, "seconds", c->seconds);
   add_text(object, "replay", c->replay);
@@ -142,18 +126,9 @@ cJSON *json_case(const case_result *c) {
 }
 
 cJSON *json_printed(cJSON *tree) {
-  char *text = cJSON_PrintUnformatted(tree);
-  g_autofree char *line = g_strconcat("\n", text, NULL);
-  cJSON_free(text);
+  g_autofree char *text = json_print(tree), *line = g_strconcat("\n", text, NULL);
   cJSON_Delete(tree);
   return cJSON_CreateRaw(line);
-}
-
-char *json_finish(cJSON *tree) {
-  char *text = cJSON_PrintUnformatted(tree), *whole = g_strconcat(text, "\n", NULL);
-  cJSON_free(text);
-  cJSON_Delete(tree);
-  return whole;
 }
 
 static void fill_run(cJSON *object, const stored_run *run) {
@@ -161,6 +136,7 @@ static void fill_run(cJSON *object, const stored_run *run) {
   add_text(object, "command", run->command);
   add_text(object, "seed", run->seed);
   add_number(object, "seconds", run->seconds);
+  if (run->shards > 1) add_number(object, "shard", run->shard), add_number(object, "shards", run->shards);
 }
 
 static void add_runs(cJSON *report, const char *key, const GArray *runs) {
@@ -172,7 +148,7 @@ static bool is_merged(const run_result *r) { return r->stored && r->stored->len 
 
 static void add_origin(cJSON *report, const run_result *r) {
   g_autofree char *seed = g_strdup_printf("%" G_GUINT64_FORMAT, r->seed);
-  stored_run own = {r->command, VJPCHECK_VERSION, r->stored ? NULL : seed, r->seconds};
+  stored_run own = {r->command, VJPCHECK_VERSION, r->stored ? NULL : seed, r->seconds, r->shard, r->shards};
   fill_run(report, r->stored && !is_merged(r) ? &g_array_index(r->stored, stored_run, 0) : &own);
   if (is_merged(r)) add_runs(report, "runs", r->stored);
   if (r->baseline) add_runs(report, "baseline", r->baseline);
@@ -193,7 +169,7 @@ static void fill_finding(cJSON *object, const run_finding *f) {
   add_text(object, "remark", f->remark);
 }
 
-cJSON *json_header(const run_result *r) {
+cJSON *report_json_header(const run_result *r) {
   cJSON *report = cJSON_CreateObject();
   g_auto(overview) o = run_overview(r);
   add_text(report, "format", REPORT_FORMAT);
@@ -211,12 +187,14 @@ cJSON *json_header(const run_result *r) {
 }
 
 char *report_json(const run_result *r) {
-  cJSON *report = json_header(r), *cases = cJSON_AddArrayToObject(report, "cases");
+  g_autoptr(cJSON) report = report_json_header(r);
+  cJSON *cases = cJSON_AddArrayToObject(report, "cases");
   for (guint i = 0; i < r->cases->len; i++) {
     const case_result *c = r->cases->pdata[i];
-    cJSON *object = json_case(c);
+    cJSON *object = report_json_case(c);
     if (is_merged(r)) add_text(object, "command", c->command), add_text(object, "seed", c->seed);
     cJSON_AddItemToArray(cases, json_printed(object));
   }
-  return json_finish(report);
+  g_autofree char *text = json_print(report);
+  return g_strconcat(text, "\n", NULL);
 }

@@ -1,4 +1,4 @@
-#include "tests/support.h"
+#include "tests/helpers.h"
 
 #include <ftw.h>
 #include <gsl/gsl_randist.h>

@@ -1,7 +1,7 @@
 /* The caller works through the tasks itself, and helpers join in if they get to run. An OpenMP region would
  * wait for every thread to arrive, which on a machine that is shared with other jobs costs a time slice for
  * each small op. */
-#include "kernels/tensor/parallel.h"
+#include "support/parallel.h"
 
 #include <cblas.h>
 #include <glib.h>
@@ -68,6 +68,8 @@ void parallel_set_jobs(int jobs) {
   /* Products are split across our threads, each making single-threaded calls. */
   openblas_set_num_threads(1);
 }
+
+int parallel_jobs(void) { return pool.wanted + 1; }
 
 /* False if another thread's batch has the helpers. */
 static bool post(batch *b) {

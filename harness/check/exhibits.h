@@ -6,8 +6,8 @@
 #include "oracles/numeric.h"
 
 /* Nothing is gathered until a report asks for it. Call before any thread starts. */
-void gather_enable(bool enabled);
+void exhibits_enable(bool enabled);
 
 /* Adds an exhibit to `result`, for the first few claims that differ. `oracle` must stand at `at`. */
-void gather_exhibit(case_result *result, const problem *p, const claim *c, const comparison *found, point at,
-                    numeric *oracle);
+void exhibits_gather(case_result *result, const problem *p, const claim *c, const comparison *found, point at,
+                     numeric *oracle);

@@ -1,7 +1,10 @@
-#include "kernels/eval/budget.h"
+#include "support/budget.h"
 
-#include <glib.h>
+#include "support/error.h"
+#include "support/parallel.h"
+
 #include <string.h>
+#include <sys/resource.h>
 
 static int64_t budget;
 
@@ -36,12 +39,38 @@ static int64_t cgroup_free(void) {
   return MIN(least, version_1);
 }
 
+/* What `ulimit -v` and `ulimit -d` leave. Each thread reserves address space that it may never touch. */
+static int64_t limits_free(void) {
+  const int64_t reserved = (int64_t)parallel_jobs() * (200 << 20);
+  struct rlimit space, data;
+  getrlimit(RLIMIT_AS, &space), getrlimit(RLIMIT_DATA, &data);
+  if (space.rlim_cur == RLIM_INFINITY && data.rlim_cur == RLIM_INFINITY) return INT64_MAX;
+  int64_t left =
+      MIN((int64_t)MIN(space.rlim_cur, INT64_MAX) - system_figure("/proc/self/status", "VmSize:", 1024, 0),
+          (int64_t)MIN(data.rlim_cur, INT64_MAX) - system_figure("/proc/self/status", "VmData:", 1024, 0));
+  return MAX(left - reserved, left / 2);
+}
+
 int64_t budget_left(void) {
   int64_t left = budget - system_figure("/proc/self/status", "VmRSS:", 1024, 0);
   if (!budget) {
     int64_t machine = system_figure("/proc/meminfo", "MemAvailable:", 1024, INT64_MAX), group = cgroup_free();
     left = MIN(machine, group);
   }
+  int64_t allowed = limits_free();
+  left = MIN(left, allowed);
   /* The rest is for the kernels' own scratch. */
   return MAX(left - left / 16, 1);
+}
+
+bool budget_allows(double bytes, const char *what, GError **error) {
+  /* Asking the system takes longer than a small job does. */
+  const double worth_asking = 1 << 25;
+  int64_t left = bytes < worth_asking ? INT64_MAX : budget_left();
+  return bytes <= (double)left || budget_refuse(bytes, left, what, error);
+}
+
+bool budget_refuse(double bytes, int64_t left, const char *what, GError **error) {
+  g_autofree char *needed = g_format_size((guint64)MIN(bytes, 1e19)), *spare = g_format_size((guint64)left);
+  return refuse(error, "%s needs about %s of memory, and %s is left (see --memory)", what, needed, spare);
 }

@@ -3,8 +3,8 @@
 
 #include "harness/check/check.h"
 #include "kernels/ops/build.h"
+#include "support/json.h"
 
-#include <cJSON.h>
 #include <criterion/criterion.h>
 #include <string.h>
 
@@ -51,7 +51,6 @@ typedef struct {
 } outcome;
 void outcome_clear(outcome *o);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(outcome, outcome_clear)
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
 
 /* Runs vjpcheck from the root of the checkout. */
 #define VJPCHECK(...) run_command((const char *[]){VJPCHECK_PROGRAM, __VA_ARGS__, NULL})

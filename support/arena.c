@@ -1,4 +1,4 @@
-#include "kernels/tensor/arena.h"
+#include "support/arena.h"
 
 #include <obstack.h>
 #include <stdlib.h>
@@ -48,7 +48,7 @@ void arena_free(arena *a) {
 }
 
 void *arena_alloc(arena *a, size_t bytes) {
-#ifndef __SANITIZE_ADDRESS__ /* which only sees the bounds of what malloc gives */
+#ifndef ARENAS_USE_MALLOC /* for sanitizers, which only see the bounds of what malloc gives */
   if (bytes < LARGE_BYTES) return obstack_alloc(&a->small, (int)bytes);
 #endif
   a->large = g_slist_prepend(a->large, allocate(bytes));

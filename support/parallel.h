@@ -14,6 +14,7 @@
 
 /* 0 means one thread per core. Until this is called, everything runs on the calling thread. */
 void parallel_set_jobs(int jobs);
+int parallel_jobs(void);
 
 typedef void parallel_task(void *context, int64_t task);
 typedef void parallel_range(void *context, int64_t start, int64_t end);

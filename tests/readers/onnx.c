@@ -1,0 +1,6 @@
+#include "tests/readers/exercise.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  exercise_file("fuzzed.onnx", data, size);
+  return 0;
+}
