@@ -74,7 +74,7 @@ fuzz-readers: all
 	@scripts/setup.sh clang
 	@test -f build-fuzz/build.ninja || CC=clang meson setup build-fuzz -Dtests=enabled -Dlibfuzzer=true \
 	  -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1
-	@ninja -C build-fuzz $(patsubst tests/readers/%.c,tests/readers/fuzz_%,$(filter-out %/exercise.c,$(wildcard tests/readers/*.c)))
+	@ninja -C build-fuzz $(patsubst tests/readers/%.c,tests/readers/fuzz_%,$(filter-out %/exercise.c %/mutator.c,$(wildcard tests/readers/*.c)))
 	scripts/fuzz_readers.sh $(VJPCHECK) build-fuzz $(SHARED) $(READERS)
 
 clean:

@@ -19,6 +19,11 @@ if get_option('libfuzzer')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
 
+# Without this, clang warns of each `omp simd` loop that a baseline CPU or a sanitizer keeps scalar.
+if cc.get_id() == 'clang'
+  add_project_arguments('-Wno-pass-failed', language: 'c')
+endif
+
 # OpenBLAS comes first, so that its cblas_* win over those of GSL's own slow library.
 dependencies = [
   dependency('openblas'),

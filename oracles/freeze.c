@@ -11,23 +11,23 @@ typedef struct {
   const node *deciding;
 } freezer;
 
+value tape_entry(graph *base, value decision) {
+  return element_of(base, decision) == I1 && count_of(base, decision) >= PACKED_FROM
+             ? op_pack_bits(base, decision)
+             : decision;
+}
+
 /* Puts a value of the base graph on the tape, and returns its stand-in. */
 static value record(freezer *f, value decision) {
   value stand_in = GPOINTER_TO_INT(g_hash_table_lookup(f->replayed, GINT_TO_POINTER(decision)));
   if (stand_in) return stand_in;
-  bool packs = element_of(f->base, decision) == I1 && count_of(f->base, decision) >= PACKED_FROM;
-  value entry = packs ? op_pack_bits(f->base, decision) : decision;
+  value entry = tape_entry(f->base, decision);
   g_array_append_val(f->tape, entry);
   g_array_append_val(f->deciders, f->deciding->id);
   stand_in = graph_argument(f->replay, *type_of(f->base, entry));
-  if (packs) stand_in = op_unpack_bits(f->replay, stand_in, *shape_of(f->base, decision));
+  if (entry != decision) stand_in = op_unpack_bits(f->replay, stand_in, *shape_of(f->base, decision));
   g_hash_table_insert(f->replayed, GINT_TO_POINTER(decision), GINT_TO_POINTER(stand_in));
   return stand_in;
-}
-
-value tape_mask(const graph *base, value entry) {
-  const node *n = node_at(base, entry);
-  return n->op == OP_PACK_BITS ? n->in.at[0] : n->type.element == I1 ? entry : NO_VALUE;
 }
 
 /* Each place of a scatter by maximum or minimum takes the update that won it, or keeps its own value. */

@@ -19,5 +19,5 @@ typedef value replay_hook(graph *replay, const node *original, value v, void *co
  */
 frozen freeze(graph *base, values roots, replay_hook *hook, void *context);
 
-/* The mask that an entry of the tape holds, packed or not; NO_VALUE if it holds something else. */
-value tape_mask(const graph *base, value entry);
+/* What goes on the tape for a decision: itself, or for a large mask its bits. */
+value tape_entry(graph *base, value decision);

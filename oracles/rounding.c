@@ -31,13 +31,21 @@ static bool may_be_rounded(dtype t, double x) {
   return leading != floor(leading) && !(x == floor(x) && exponent <= precision - 2);
 }
 
-double constant_rounding(const node *n) {
+/* Half an ulp, relative, if `n` is a constant that may stand for a real which its type cannot hold. Otherwise
+ * 0. */
+static double constant_rounding(const node *n) {
   dtype t = n->type.element;
   if (n->op != OP_CONSTANT || !dtype_is_float(t) || t == F64) return 0;
   const cell *cells = n->attr;
   for (size_t i = 0; i < n->attr_size / sizeof *cells; i++)
     if (may_be_rounded(t, cells[i].f)) return ldexp(1, -dtype_precision(t));
   return 0;
+}
+
+double coarsest_rounding(const graph *g) {
+  double coarsest = 0;
+  for (value v = 1; v < g->size; v++) coarsest = fmax(coarsest, constant_rounding(node_at(g, v)));
+  return coarsest;
 }
 
 /* Whether the result is one of the operand's elements, which a mask may then look for. */

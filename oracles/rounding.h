@@ -24,6 +24,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(rounding, rounding_free)
 bool rounding_sample(rounding *r, point at, int sample, GError **error);
 const cell *rounding_output(const rounding *r, int root);
 
-/* Half an ulp, relative, if `n` is a constant that may stand for a real which its type cannot hold. Otherwise
- * 0. */
-double constant_rounding(const node *n);
+/* Half an ulp, relative, of the narrowest type in which a constant may have been rounded; 0 if none may. */
+double coarsest_rounding(const graph *g);

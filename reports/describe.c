@@ -80,7 +80,7 @@ char *case_summary(const case_result *c) {
 
 char *case_parameters(const case_result *c) {
   GString *text = g_string_new(NULL);
-  for (const parameter *p = c->params; p && p < c->params + c->param_count; p++) {
+  for (const parameter *p = c->params; p < c->params + c->param_count; p++) {
     g_string_append_printf(text, "%s%s=%s", text->len ? " " : "", p->name, p->json ? p->json : "");
     if (!p->json) g_string_append_printf(text, "%" G_GINT64_FORMAT, p->value);
   }

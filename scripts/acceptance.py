@@ -3,11 +3,13 @@
 import argparse
 import csv
 import json
+import os
 import random
 import re
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -145,9 +147,33 @@ def large(s: Setup) -> Iterator[tuple[str, bool]]:
         yield name, [case["verdict"] for case in found] == ["pass", verdict]
 
 
+def functions(s: Setup) -> Iterator[tuple[str, bool]]:
+    """Random JAX functions pass with JAX's own backward, unless running JAX shows why one cannot."""
+    import random_functions
+
+    first = int(os.environ.get("FIRST", 0))
+    folder = s.scratch / "functions"
+    folder.mkdir()
+    for number in range(first, first + 3000):
+        random_functions.export(number, folder)
+    excused: Counter[str] = Counter()
+    for case in s.cases("check", folder):
+        number = int(Path(case["name"]).name)
+        defined, gives_nan = (True, False) if case["verdict"] == "pass" else random_functions.survey(number)
+        looks = {g.get("looks_like") for g in case["gradients"] if g["verdict"] == "fail"}
+        if case["verdict"] == "fail" and looks <= {"NaN", "infinite"} and gives_nan:
+            excused["fail, and JAX's gradient is indeed not finite"] += 1
+        elif case["verdict"] == "inconclusive" and not defined:
+            excused["are inconclusive, and JAX has no finite point either"] += 1
+        else:
+            yield f"function {number}: {case['verdict']}: {case['message']}", case["verdict"] == "pass"
+    for why, count in excused.items():
+        print(f"{count} {why}")
+
+
 SUITES: dict[str, tuple[Callable[[Setup], Iterator[tuple[str, bool]]], float]] = {
     suite.__name__: (suite, 0.95 if suite is located else 1.0)
-    for suite in (bridges, labels, edges, programs, emitted, located, large)
+    for suite in (bridges, labels, edges, programs, emitted, located, large, functions)
 }
 
 

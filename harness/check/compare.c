@@ -22,9 +22,8 @@ enum { LEAST_SAMPLES = 4 };
 enum { MOST_SAMPLES = 24, MOST_COSTLY_SAMPLES = 6, FIT_SAMPLES = 1001 };
 
 void comparer_init(comparer *c, graph *g, values roots, rounding_kind kind, bool pooled, bool costly) {
-  *c = (comparer){g, roots, kind, pooled || costly, costly, 0, NULL};
-  for (value v = 1; v < g->size && kind == ROUND_CONSTANTS; v++)
-    c->constants = MAX(c->constants, constant_rounding(node_at(g, v)));
+  *c = (comparer){
+      g, roots, kind, pooled || costly, costly, kind == ROUND_CONSTANTS ? coarsest_rounding(g) : 0, NULL};
 }
 
 void comparer_clear(comparer *c) { g_clear_pointer(&c->rounding, rounding_free); }
@@ -33,13 +32,15 @@ static const node *node_of(const comparer *c, const comparison *x) {
   return node_at(c->g, x->want_value ? x->want_value : x->got_value);
 }
 
-/* An element's tolerance is relative |want| + absolute + F64_FLOOR terms + SPREAD_MARGIN spread. */
+/* An element's tolerance is relative |want| + absolute + F64_FLOOR terms + SPREAD_MARGIN spread. In a costly
+ * comparison it may use `pooled` too: see is_noise. */
 typedef struct {
-  double relative, absolute;
-  double *spread, widest;
+  double relative, absolute, pooled;
+  double mean_size, mean_distance;
+  double *spread, widest, widest_of_reference;
 } allowance;
 
-VECTORIZED static void measure_sizes(comparison *x, int64_t count, double *mean) {
+VECTORIZED static void measure_sizes(comparison *x, int64_t count, allowance *a) {
   const cell *got = x->got, *want = x->want;
   double largest = 0, sum = 0, furthest = 0, total = 0, scale = 1 / x->multiple;
 #pragma omp simd reduction(max : largest, furthest) reduction(+ : sum, total)
@@ -51,33 +52,46 @@ VECTORIZED static void measure_sizes(comparison *x, int64_t count, double *mean)
   }
   x->largest = largest;
   x->error = isnan(total) ? NAN : furthest == 0 ? 0 : furthest / largest;
-  *mean = sum / (double)MAX(count, 1);
+  a->mean_size = sum / (double)MAX(count, 1), a->mean_distance = total / (double)MAX(count, 1);
 }
 
-/* Finds the worst element past its tolerance. Returns the largest tolerance. */
+/* Rounding that is typical of a tensor explains an error that is small beside its own element. It explains a
+ * large one only where a sum happened to cancel: in a few elements, by no more than the others are off. A
+ * part that is tiny beside the rest, and wrong, is neither. */
+static bool is_noise(const comparison *x, const allowance *a, double want, double excess,
+                     int64_t *cancellations_left) {
+  if (!(excess <= a->pooled)) return false;
+  return excess <= FEW_DIGITS * fabs(want) || x->largest <= a->pooled ||
+         (excess <= 64 * a->mean_distance && --*cancellations_left >= 0);
+}
+
+/* Finds the worst element past its tolerance. Returns the largest tolerance that the reference alone calls
+ * for. */
 static double apply(const comparer *c, comparison *x, const allowance *a) {
   const node *n = node_of(c, x);
-  double scale = 1 / x->multiple, furthest = -1, loosest = 0;
-  int64_t worst = 0;
+  double scale = 1 / x->multiple, furthest = -1, floors = 0;
+  int64_t worst = 0, cancellations_left = 4 + n->count / 1000;
   x->worst.count = 0;
   for (int64_t k = 0; k < n->count; k++) {
     double got = x->got[k].f * scale, want = x->want[k].f, distance = fabs(got - want);
-    double tolerance = a->relative * fabs(want) + a->absolute + (x->terms ? F64_FLOOR * x->terms[k].f : 0) +
-                       (a->spread ? SPREAD_MARGIN * a->spread[k] : 0);
-    loosest = tolerance > loosest ? tolerance : loosest;
-    if (distance <= tolerance) continue;
+    double floor = a->relative * fabs(want) + a->absolute + (x->terms ? F64_FLOOR * x->terms[k].f : 0);
+    double tolerance = floor + (a->spread ? SPREAD_MARGIN * a->spread[k] : 0);
+    floors = floor > floors ? floor : floors;
+    if (distance <= tolerance || is_noise(x, a, want, distance - tolerance, &cancellations_left)) continue;
     x->worst.count++;
     if (isnan(furthest) || distance <= furthest) continue;
     furthest = distance, worst = k;
     x->worst.emitted = got, x->worst.reference = want, x->worst.tolerance = tolerance;
   }
   if (x->worst.count) x->worst.element = dims_coordinates(&n->type.shape, worst);
-  return loosest;
+  x->loosest = floors + SPREAD_MARGIN * a->widest;
+  return floors + SPREAD_MARGIN * a->widest_of_reference;
 }
 
-static void classify(const comparer *c, comparison *x, double loosest) {
+/* Noise in the emitted side is no reason to take a solid reference for zero. */
+static void classify(const comparer *c, comparison *x, double reference_noise) {
   x->resolved = x->largest > 0 && x->error <= MAX(FEW_DIGITS, 32 * c->constants);
-  x->zero = !x->resolved && x->worst.count == 0 && x->largest <= loosest;
+  x->zero = !x->resolved && x->worst.count == 0 && x->largest <= reference_noise;
 }
 
 static const cell *sampled(const comparer *c, value v) {
@@ -110,9 +124,10 @@ static void widen(const comparer *c, comparison *x, allowance *a) {
     }
     sum += a->spread[k] = MAX(a->spread[k], moved);
     a->widest = MAX(a->widest, moved);
+    a->widest_of_reference = MAX(a->widest_of_reference, movement(x, NULL, want, k));
   }
   /* With few samples, some elements will have moved little by chance. */
-  if (c->costly) a->absolute = MAX(a->absolute, SPREAD_MARGIN * sum / (double)count);
+  if (c->costly) a->pooled = MAX(a->pooled, SPREAD_MARGIN * sum / (double)count);
 }
 
 static bool is_open(const comparison *x, const allowance *a, bool sampled_enough) {
@@ -124,9 +139,11 @@ bool compare_all(comparer *c, point at, comparison *list, int count, GError **er
   allowance *allowed = g_new0(allowance, count);
   bool open = false, evaluated = true;
   for (int i = 0; i < count; i++) {
-    double mean = 0, relative = F64_FLOOR + (c->costly ? 4 * MIN(c->constants, FLT_EPSILON / 2) : 0);
-    measure_sizes(&list[i], node_of(c, &list[i])->count, &mean);
-    allowed[i] = (allowance){relative, UNDERFLOW + (c->pooled ? relative * mean : 0), NULL, 0};
+    allowance *a = &allowed[i];
+    double constants = c->costly ? 4 * MIN(c->constants, FLT_EPSILON / 2) : 0;
+    measure_sizes(&list[i], node_of(c, &list[i])->count, a);
+    a->relative = F64_FLOOR + constants, a->pooled = constants * a->mean_size;
+    a->absolute = UNDERFLOW + (c->pooled ? F64_FLOOR * a->mean_size : 0);
     list[i].unmeasurable = false;
     list[i].worst.count = 0;
     bool within_floor = list[i].largest > 0 && list[i].error * list[i].largest <= allowed[i].absolute &&
@@ -176,6 +193,19 @@ bool hangs_on_ties(const comparer *c, point at, const comparison *list, int coun
     }
   }
   return all;
+}
+
+bool is_volatile(const comparer *c, point at, const comparison *list, int count, GError **error) {
+  g_auto(comparer) plain = *c;
+  plain.rounding = rounding_new(c->g, c->roots, ROUND_F64);
+  double moved = 0, largest = 0;
+  for (int sample = 0; sample < LEAST_SAMPLES && rounding_sample(plain.rounding, at, sample, error); sample++)
+    for (const comparison *x = list; x < list + count; x++) {
+      const cell *want = sampled(&plain, x->want_value);
+      for (int64_t k = 0; k < node_of(c, x)->count; k++) moved = fmax(moved, movement(x, NULL, want, k));
+      largest = fmax(largest, x->largest);
+    }
+  return moved > 1e-9 * largest;
 }
 
 double fit_multiple(const cell *got, const cell *want, int64_t count) {

@@ -19,6 +19,7 @@ typedef struct comparison {
   /* Found: */
   mismatch worst;
   double largest, error; /* the largest wanted entry, and the largest difference over it */
+  double loosest;        /* the largest tolerance, unless they agree to within the floor */
   bool resolved;         /* they agree to several digits of `largest` */
   bool zero;             /* both are zero, up to rounding */
   bool unmeasurable;     /* the perturbations gave NaN where the two differ */
@@ -47,6 +48,10 @@ bool compare_all(comparer *c, point at, comparison *list, int count, GError **er
  * between values whose slopes still differ, too slightly for finite differences to tell, and either of them
  * may rightly win. */
 bool hangs_on_ties(const comparer *c, point at, const comparison *list, int count, GError **error);
+
+/* Whether the rounding of f64 alone moves the wanted sides in their ninth digit. They then change wholly
+ * within the smallest step that differences can take, as sin does of a huge argument. */
+bool is_volatile(const comparer *c, point at, const comparison *list, int count, GError **error);
 
 /* The factor that best takes `want` to `got`, unmoved by a minority of wrong elements. NaN if `want` is zero.
  */

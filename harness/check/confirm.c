@@ -5,6 +5,7 @@
 #include "support/mix.h"
 #include "support/parallel.h"
 
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
 struct confirmer {
@@ -14,7 +15,7 @@ struct confirmer {
   const comparison *comparisons;
   point at;
   cell **direction;   /* by claim */
-  double *unit;       /* by claim: the root mean square of its input */
+  double *unit;       /* by claim: the root mean square of its input, or with outliers the median */
   const cell **along; /* by argument */
 };
 
@@ -38,19 +39,26 @@ confirmer *confirmer_new(arena *memory, const problem *p, numeric *oracle, const
   return c;
 }
 
-VECTORIZED static double root_mean_square(const cell *x, int64_t count) {
-  double squares = 0;
-#pragma omp simd reduction(+ : squares)
-  for (int64_t k = 0; k < count; k++) squares += x[k].f * x[k].f;
-  return sqrt(squares / (double)count);
+/* Where a few elements dwarf the rest, steps of the root mean square would leap over all that the rest do. */
+static double unit_of(const cell *x, int64_t count, bool *has_outliers) {
+  enum { SAMPLED = 31, OUTLYING = 64 };
+  double sizes[SAMPLED], typical = cells_typical_size(x, count);
+  int64_t taken = MIN(count, SAMPLED);
+  for (int64_t k = 0; k < taken; k++) sizes[k] = fabs(x[k * count / taken].f);
+  double median = taken ? gsl_stats_select(sizes, 1, (size_t)taken, (size_t)taken / 2) : 0;
+  *has_outliers = median > 0 && typical > OUTLYING * median;
+  return *has_outliers ? median : typical;
 }
 
 void confirmer_move_to(confirmer *c, point at, uint64_t seed) {
   c->at = at;
   for (int i = 0; i < c->p->claim_count; i++) {
-    double size = root_mean_square(at[argument_of(c, i)], size_of(c, i));
-    c->unit[i] = size > 0 && isfinite(size) ? size : 1;
+    const cell *x = at[argument_of(c, i)];
+    bool has_outliers = false;
+    c->unit[i] = unit_of(x, size_of(c, i), &has_outliers);
     draw_uniform(c->direction[i], size_of(c, i), c->unit[i], mix(seed, (uint64_t)i));
+    for (int64_t k = 0; has_outliers && k < size_of(c, i); k++)
+      c->direction[i][k].f *= MAX(1, fabs(x[k].f) / c->unit[i]);
   }
 }
 

@@ -103,3 +103,55 @@ bool domain_search(const problem *p, const role *roles, sampler *points, domain_
   if (*found) relax(&s, domains);
   return true;
 }
+
+/* Not negative where `n` is defined. NO_VALUE if it is defined everywhere, or nearly. */
+static value domain_margin(graph *g, const node *n) {
+  cell exponent = {0};
+  if (n->in.n == 0 || n->count == 0 || !is_float(g, n->in.at[0])) return NO_VALUE;
+  value x = n->in.at[0];
+  switch (n->op) {
+  case OP_POWER:
+    return constant_cell(g, n->in.at[1], &exponent) && exponent.f == floor(exponent.f) ? NO_VALUE : x;
+  case OP_SQRT:
+  case OP_RSQRT:
+  case OP_LOG: return x;
+  case OP_LOG1P: return op_shift(g, x, 1);
+  case OP_ACOSH: return op_shift(g, x, -1);
+  case OP_ASIN:
+  case OP_ACOS:
+  case OP_ATANH:
+  case OP_ERF_INV: return op_from(g, 1, op_unary(g, OP_ABS, x));
+  default: return NO_VALUE;
+  }
+}
+
+bool domain_enter(const problem *p, steerer *s) {
+  enum { ROUNDS = 24 };
+  graph *g = p->g;
+  if (!steerer_spend(s, 0)) return false;
+  g_autoptr(GArray) margins = g_array_new(FALSE, FALSE, sizeof(value)),
+                    tests = g_array_new(FALSE, FALSE, sizeof(value));
+  for (value v = 1; v < p->known; v++) {
+    value margin = p->forward[v] ? domain_margin(g, node_at(g, v)) : NO_VALUE;
+    if (!margin) continue;
+    g_array_append_vals(margins, &(value){op_convert(g, margin, F64)}, 1);
+    g_array_append_vals(tests, &(value){op_reduce_all(g, OP_OR, op_compare_to(g, LT, margin, 0))}, 1);
+  }
+  value outside = op_splat(g, (tensor_type){.element = F64}, 0);
+  for (int i = 0; i < p->outputs.n; i++) outside = op_add(g, outside, share_not_finite(g, p->outputs.at[i]));
+  g_autoptr(plan) watch =
+      margins->len ? plan_new(g, values_append(g, VALUES(outside), values_from_array(g, tests)), NULL) : NULL;
+  for (int round = 0; watch && round < ROUNDS && steerer_spend(s, p->forward_work) &&
+                      plan_run(watch, steerer_point(s), NULL);
+       round++) {
+    if (plan_output(watch, 0)->f == 0) return round > 0;
+    /* One that cannot be lifted may lie in a branch that is not taken. Later rounds aim lower, for a narrow
+     * domain. */
+    guint i = 0;
+    while (i < margins->len && !(plan_output(watch, 1 + (int)i)->i &&
+                                 steer_lift(s, g_array_index(margins, value, i), ldexp(0.25, -round / 3))))
+      i++;
+    if (i == margins->len) break;
+  }
+  return false;
+}

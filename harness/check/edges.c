@@ -209,8 +209,7 @@ void check_edges(const problem *p, sampler *s, const domain_kind *domains, const
              .direction = arena_array(memory, cell *, p->claim_count),
              .part = arena_array(memory, cell *, p->claim_count),
              .along = arena_array(memory, const cell *, graph_arguments(p->g).n)};
-  for (value x = 1; x < p->known; x++)
-    v.precision = MAX(v.precision, 32 * constant_rounding(node_at(p->g, x)));
+  v.precision = 32 * coarsest_rounding(p->g);
   for (int i = 0; i < p->claim_count; i++)
     v.direction[i] = arena_array(memory, cell, size_of(&v, i)),
     v.part[i] = arena_array(memory, cell, size_of(&v, i));

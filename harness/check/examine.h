@@ -1,8 +1,7 @@
 /* Judging a problem at as many points as it deserves, and drawing a verdict from them. */
 #pragma once
 
-#include "harness/check/judge.h"
-#include "harness/check/roles.h"
+#include "harness/check/evidence.h"
 
 typedef struct {
   const problem *problem;
@@ -22,6 +21,3 @@ typedef struct {
 
 /* Fills in the verdict, the gradients (in the order of their arguments), and notes. */
 void examine(const examination *e, case_result *result);
-
-/* The entry of `result` for a claim. */
-gradient_result *gradient_of(const case_result *result, const claim *c);

@@ -19,7 +19,7 @@ static bool apply_range(const program *p, const char *option, role *roles, GErro
        high > MIN(cell_to_real(t, dtype_highest(t)), 0x1p53)))
     return refuse(error, "--range %s does not hold values of type %s", option, dtype_name(t));
   roles[i].kind = dtype_is_float(t) ? ROLE_RANGE : ROLE_INTEGER;
-  roles[i].low = low, roles[i].high = high;
+  roles[i].low = low, roles[i].high = high, roles[i].landmark_count = 0;
   return true;
 }
 

@@ -21,7 +21,7 @@ struct judge {
   confirmer *confirmer;
   comparer comparer;
   /* The plan's outputs: the tape, the problem's outputs, their cotangents, then for each claim its reference,
-   * the sizes of its terms, and its candidates. */
+   * the sizes of its terms, and its candidates; then what is watched. */
   values wanted;
   plan *plan;
   const cell **data;
@@ -41,7 +41,7 @@ static value term_sizes(graph *g, value v) {
   return inner ? graph_copy_node(g, n, VALUES(inner)) : NO_VALUE;
 }
 
-judge *judge_new(const problem *p, const judge_settings *settings) {
+judge *judge_new(const problem *p, const judge_settings *settings, values watched) {
   arena *memory = arena_new();
   judge *j = arena_array(memory, judge, 1);
   graph *g = p->g;
@@ -58,13 +58,13 @@ judge *judge_new(const problem *p, const judge_settings *settings) {
     for (int k = 0; k < c->candidates.n; k++) gradients[count++] = c->candidates.at[k];
   }
   values compared = values_append(g, values_append(g, p->outputs, p->cotangents), (values){count, gradients});
-  j->wanted = values_append(g, tape, compared);
+  j->wanted = values_append(g, values_append(g, tape, compared), watched);
   j->first_output = tape.n;
   j->data = arena_array(memory, const cell *, j->wanted.n);
   comparer_init(&j->comparer, g, compared, ROUND_CONSTANTS, settings->generated, is_costly(p));
   j->ruling.readings = arena_array(memory, reading, p->claim_count);
   j->ruling.comparisons = arena_array(memory, comparison, 2 * p->claim_count + p->outputs.n);
-  j->ruling.tape = j->data;
+  j->ruling.watched = j->data + tape.n + compared.n;
   j->confirmer = confirmer_new(memory, p, j->oracle, j->ruling.comparisons);
   return j;
 }
@@ -76,8 +76,6 @@ void judge_free(judge *j) {
   numeric_free(j->oracle);
   arena_free(j->memory);
 }
-
-const frozen *judge_decisions(const judge *j) { return numeric_decisions(j->oracle); }
 
 numeric *judge_oracle(const judge *j) { return j->oracle; }
 
@@ -202,7 +200,7 @@ static const ruling *settle(judge *j, point at, bool thorough, GError **error) {
     not_finite |= x->worst.count > 0 && !isfinite(x->worst.emitted);
   }
   bool tied = (differs || j->settings.generated) && !confirm_smooth(j->confirmer);
-  if (!tied && differs && !is_costly(j->p) && judge_decisions(j)->tape.n > 0)
+  if (!tied && differs && !is_costly(j->p) && numeric_decisions(j->oracle)->tape.n > 0)
     tied = hangs_on_ties(&j->comparer, at, j->ruling.comparisons, j->p->claim_count, error);
   if (tied || *error)
     return rule(j, differs ? POINT_TIED : POINT_UNUSABLE, "a decision that matters is tied");
@@ -215,11 +213,24 @@ static const ruling *settle(judge *j, point at, bool thorough, GError **error) {
   /* Where each evaluation counts, the probe along the difference is the one that the verdict needs. */
   slope_verdict answer = differs && is_costly(j->p) ? SLOPE_CONFIRMED : confirm_reference(j, thorough, &why);
   if (answer == SLOPE_CONFIRMED && differs) answer = confirm_difference(j->confirmer, &why);
+  if (answer == SLOPE_REFUTED && !is_costly(j->p) &&
+      is_volatile(&j->comparer, at, j->ruling.comparisons, j->p->claim_count, error))
+    answer = SLOPE_UNRESOLVED;
   if (answer == SLOPE_REFUTED) return rule(j, POINT_DISPUTED, why);
   if (answer == SLOPE_UNRESOLVED) return rule(j, plainly ? POINT_DOUBTFUL : POINT_UNUSABLE, why);
   if (unmeasurable)
     return rule(j, plainly ? POINT_DOUBTFUL : POINT_UNUSABLE, "rounding alone can make a gradient NaN");
   return rule(j, differs ? POINT_DIFFERS : POINT_AGREES, NULL);
+}
+
+/* Gradients are of the size of the cotangents, or of one another. */
+static double negligible_gradient(const judge *j, const cell *const *cotangents) {
+  double size = 0;
+  for (int i = 0; i < j->p->outputs.n; i++)
+    size = fmax(size, cells_typical_size(cotangents[i], count_of(j->p->g, j->p->outputs.at[i])));
+  for (int i = 0; i < j->p->claim_count; i++)
+    if (j->ruling.comparisons[i].resolved) size = fmax(size, j->ruling.comparisons[i].largest);
+  return size * (1e-6 + 1e3 * j->comparer.constants);
 }
 
 const ruling *judge_point(judge *j, point at, uint64_t seed, bool thorough, GError **error) {
@@ -235,6 +246,7 @@ const ruling *judge_point(judge *j, point at, uint64_t seed, bool thorough, GErr
                    error) ||
       !numeric_move_to(j->oracle, &(base_point){at, j->data, outputs, outputs + p->outputs.n}, error))
     return rule(j, POINT_ERROR, NULL);
+  j->ruling.negligible = negligible_gradient(j, outputs + p->outputs.n);
   confirmer_move_to(j->confirmer, at, seed);
 
   g_autoptr(GError) failure = NULL;

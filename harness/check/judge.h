@@ -39,18 +39,20 @@ typedef struct {
   reading *readings; /* by claim */
   comparison *comparisons;
   int anchor;
-  const cell **tape;
+  const cell **watched;
+  double negligible; /* a tolerance below which a gradient that may be zero is known to be */
 } ruling;
 
 typedef struct judge judge;
 
-judge *judge_new(const problem *p, const judge_settings *settings);
+/* The `watched` values are evaluated too, for the caller. */
+judge *judge_new(const problem *p, const judge_settings *settings, values watched);
 void judge_free(judge *j);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(judge, judge_free)
 
 /* `thorough` allows the full Jacobian where the oracle is left to choose. `seed` is for the probes'
  * directions. */
 const ruling *judge_point(judge *j, point at, uint64_t seed, bool thorough, GError **error);
-const frozen *judge_decisions(const judge *j);
+
 /* It stands at the last point that agreed or differed. */
 numeric *judge_oracle(const judge *j);

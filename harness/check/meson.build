@@ -1,4 +1,5 @@
 sources += files(
+  'branches.c',
   'check.c',
   'compare.c',
   'confirm.c',
@@ -6,6 +7,7 @@ sources += files(
   'domain.c',
   'edges.c',
   'emit.c',
+  'evidence.c',
   'examine.c',
   'execute.c',
   'exhibits.c',
@@ -24,6 +26,8 @@ sources += files(
   'roles.c',
   'same_forward.c',
   'sampler.c',
+  'steer.c',
   'step.c',
   'subject.c',
+  'untrained.c',
 )

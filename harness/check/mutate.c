@@ -25,18 +25,12 @@ typedef struct {
   int first;
 } campaign;
 
-static values claimed_values(const problem *p) {
-  values all = NO_VALUES;
-  for (int i = 0; i < p->claim_count; i++) all = values_append(p->g, all, p->claims[i].candidates);
-  return all;
-}
-
 /* The lines that the claimed gradients depend on, and the forward does not. */
 static GArray *list_mutations(const assembly *a) {
   const problem *p = &a->problem;
   g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(value)),
                     outputs = g_array_new(FALSE, FALSE, sizeof(value));
-  values claimed = claimed_values(p);
+  values claimed = problem_claimed(p);
   int first = a->subject->backward ? a->backward_from : 1;
   for (value v = first; v < a->flat->size; v++) {
     if (values_find(claimed, a->image[v]) >= 0) g_array_append_val(ends, v);
@@ -82,7 +76,7 @@ static bool changes_a_gradient(const assembly *mutant) {
   unchanged.planted = NULL;
   g_autoptr(assembly) original = assemble(&unchanged, NULL, NULL, NULL);
   const problem *p = &original->problem;
-  values before = claimed_values(p), after = claimed_values(&mutant->problem);
+  values before = problem_claimed(p), after = problem_claimed(&mutant->problem);
   bool alike = before.n == after.n;
   for (int i = 0; alike && i < before.n; i++)
     alike = count_of(p->g, before.at[i]) == count_of(mutant->problem.g, after.at[i]);

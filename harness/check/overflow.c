@@ -72,7 +72,7 @@ bool check_overflow(const problem *p, sampler *s, const domain_kind *domains, co
       g, values_append(g, values_append(g, p->outputs, (values){p->claim_count, references}), narrow), error);
   int points = is_costly(p) ? 1 : DRAWS_PER_SCALE * (int)G_N_ELEMENTS(SCALES);
   for (int number = 0; both && number < points && result->verdict == VERDICT_PASS; number++) {
-    point at = sampler_draw_large(s, number, domains, SCALES[number % G_N_ELEMENTS(SCALES)]);
+    point at = sampler_draw_scaled(s, number, domains, SCALES[number % G_N_ELEMENTS(SCALES)]);
     if (!plan_run(both, at, error)) return false;
     judge_large(p, both, at, usual, result);
   }

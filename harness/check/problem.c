@@ -41,6 +41,13 @@ void problem_differentiate(problem *p) {
   p->work = graph_work(g, values_append(g, p->outputs, (values){2 * p->claim_count, everything}));
 }
 
+values problem_claimed(const problem *p) {
+  g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(value));
+  for (int i = 0; i < p->claim_count; i++)
+    g_array_append_vals(all, p->claims[i].candidates.at, (guint)p->claims[i].candidates.n);
+  return values_from_array(p->g, all);
+}
+
 bool problem_fits(const problem *p, GError **error) {
 
   double bytes = 0;

@@ -28,8 +28,8 @@ typedef struct {
   bool is_step;
   multiple_rule rule;
   double multiple;
-
-  /* Set by problem_differentiate. Both arrays cover the first `known` values. */
+  const char *reservation; /* if set, why it cannot pass even if every claim is right */
+                           /* Set by problem_differentiate. Both arrays cover the first `known` values. */
   int known;
   const bool *forward;       /* whether the outputs depend on it */
   const value *cotangent_of; /* its true cotangent, or NO_VALUE */
@@ -39,6 +39,8 @@ typedef struct {
 /* Orders the claims and adds their references. Errors go to the graph. */
 void problem_differentiate(problem *p);
 
+/* The candidates of all the claims. */
+values problem_claimed(const problem *p);
 /* Refuses a problem whose inputs alone, with the directions to move them in, would not fit the memory budget.
  */
 bool problem_fits(const problem *p, GError **error);

@@ -127,7 +127,7 @@ static void bound_integers(const problem *p, role *roles) {
       r->low = p->forward[v] ? demands[v].least : 1;
       r->high = MIN(isfinite(demands[v].most) ? demands[v].most : demands[v].compared + 1,
                     cell_to_real(n->type.element, dtype_highest(n->type.element)));
-      r->distinct = demands[v].distinct;
+      r->distinct = demands[v].distinct, r->indexes = isfinite(demands[v].most);
     }
     if (!p->forward[v]) continue;
     if (n->op == OP_GATHER || n->op == OP_SCATTER) require_in_range(g, n, demands);
@@ -137,18 +137,34 @@ static void bound_integers(const problem *p, role *roles) {
   }
 }
 
+/* A padding id, or a label that is to be ignored. A bound is only crossed where that is no index out of
+ * range. */
+static void find_landmarks(const graph *g, const node *n, role *roles) {
+  direction is = ((const compare_attr *)n->attr)->is;
+  for (int k = 0; k < 2; k++) {
+    const node *x = behind_views(g, n->in.at[k]);
+    while (x->op == OP_CONVERT) x = behind_views(g, x->in.at[0]);
+    cell c = {0};
+    role *r = role_behind(g, roles, x->id);
+    if (!r || r->kind != ROLE_INTEGER || r->distinct || !constant_cell(g, n->in.at[1 - k], &c)) continue;
+    double at = cell_to_real(element_of(g, n->in.at[1 - k]), c);
+    for (int side = is >= LT ? -1 : 0; side <= (is >= LT); side++) {
+      double landmark = at + side;
+      bool fits = fabs(landmark) < 0x1p53 &&
+                  cell_to_real(x->type.element, cell_from_real(x->type.element, landmark)) == landmark;
+      if (fits && (is < LT || (!r->indexes && at != 0)) && r->landmark_count < MOST_LANDMARKS)
+        r->landmarks[r->landmark_count++] = landmark;
+    }
+  }
+}
+
 role *roles_infer(const problem *p) {
   graph *g = p->g;
   values arguments = graph_arguments(g), roots = p->outputs;
   role *roles = arena_array(g->memory, role, arguments.n);
   bool *claimed = arena_array(g->memory, bool, arguments.n), integers = false, unclaimed = false;
-  g_autoptr(GArray) claims = g_array_new(FALSE, FALSE, sizeof(value));
-  for (int i = 0; i < p->claim_count; i++) {
-    claimed[node_number(node_at(g, p->claims[i].input))] = true;
-    g_array_append_vals(claims, p->claims[i].candidates.at, (guint)p->claims[i].candidates.n);
-  }
-  g_autofree bool *needed = graph_cone(g, values_append(g, roots, values_from_array(g, claims)));
-
+  for (int i = 0; i < p->claim_count; i++) claimed[p->claims[i].index] = true;
+  g_autofree bool *needed = graph_cone(g, values_append(g, roots, problem_claimed(p)));
   for (int i = 0; i < arguments.n; i++) {
     value x = arguments.at[i];
     if (values_find(p->cotangents, x) >= 0)
@@ -166,5 +182,7 @@ role *roles_infer(const problem *p) {
     if (p->forward[v] && is_float(g, v)) note_float_use(g, node_at(g, v), roles, claimed);
   if (unclaimed) find_labels(p, roles, claimed);
   if (integers) bound_integers(p, roles);
+  for (value v = 1; integers && v < p->known; v++)
+    if (p->forward[v] && node_at(g, v)->op == OP_COMPARE) find_landmarks(g, node_at(g, v), roles);
   return roles;
 }

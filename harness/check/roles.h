@@ -17,12 +17,18 @@ typedef enum {
   ROLE_GIVEN,
 } role_kind;
 
+enum { MOST_LANDMARKS = 4 };
+
 typedef struct {
   role_kind kind;
   double fan_in, low, high;
   bool distinct;     /* integers that a scatter promises not to repeat */
+  bool indexes;      /* integers whose range is that of what they index */
   bool under_a_root; /* goes straight into a square root or logarithm, as a running variance does */
   const cell *given;
+  int landmark_count;
+  double
+      landmarks[MOST_LANDMARKS]; /* integers that it is tested for, and that [low, high] would seldom give */
 } role;
 
 /* One role per argument, living as long as the graph. */

@@ -184,6 +184,9 @@ static void draw_integers(const draw *d) {
     while (distinct && gsl_rng_uniform(rng) * (choices - (double)next) >= (double)(d->count - k)) next++;
     d->to[k].i =
         (int64_t)ceil(d->role->low) + (distinct ? next++ : (int64_t)(gsl_rng_uniform(rng) * choices));
+    if (d->role->landmark_count && gsl_rng_uniform(rng) < 0.25)
+      d->to[k].i =
+          (int64_t)d->role->landmarks[gsl_rng_uniform_int(rng, (unsigned long)d->role->landmark_count)];
     if (!distinct && k > 0 && gsl_rng_uniform(rng) < 0.125)
       d->to[k] = d->to[(int64_t)(gsl_rng_uniform(rng) * (double)k)];
   }
@@ -229,7 +232,7 @@ point sampler_draw(sampler *s, int number, const domain_kind *domains) {
   return draw_point(s, look, number, domains);
 }
 
-point sampler_draw_large(sampler *s, int number, const domain_kind *domains, double scale) {
+point sampler_draw_scaled(sampler *s, int number, const domain_kind *domains, double scale) {
   return draw_point(s, &(style){scale, 1, 1, PLAIN}, number, domains);
 }
 

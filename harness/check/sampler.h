@@ -31,7 +31,7 @@ point sampler_draw(sampler *s, int number, const domain_kind *domains);
 /* The same, but with exact zeros, ties, or values at the graph's thresholds. */
 point sampler_draw_edge(sampler *s, int number, const domain_kind *domains);
 /* The same, but with data that is `scale` times as large. */
-point sampler_draw_large(sampler *s, int number, const domain_kind *domains, double scale);
+point sampler_draw_scaled(sampler *s, int number, const domain_kind *domains, double scale);
 /* Whether the graph may have a kink where an input has this value: at 0, 1, -1 and its thresholds. */
 bool sampler_is_landmark(const sampler *s, double x);
 

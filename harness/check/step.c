@@ -2,6 +2,7 @@
 #include "harness/check/subject.h"
 
 #include "harness/check/optimizer.h"
+#include "harness/check/untrained.h"
 #include "kernels/ops/build.h"
 #include "oracles/reverse.h"
 #include "support/error.h"
@@ -186,30 +187,14 @@ static bool is_changed(const step *s, int i) {
   return s->update_of[i] && behind_aliases(s->g, s->update_of[i])->id != s->arguments.at[i];
 }
 
-/* Steps hand back masks and other data as they were. One that does so with a weight or a bias has lost its
- * update. */
-static bool looks_like_a_parameter(const step *s, const bool *in_loss, int size, int i) {
-  value x = s->arguments.at[i];
-  if (i > 0 && i + 1 < s->arguments.n && is_changed(s, i - 1) && is_changed(s, i + 1)) return true;
-  for (value v = x + 1; v < size; v++) {
-    const node *n = node_at(s->g, v);
-    for (int k = 0; in_loss[v] && n->in.n == 2 && k < 2; k++) {
-      if (behind_views(s->g, n->in.at[k])->id != x) continue;
-      const node *other = behind_views(s->g, n->in.at[1 - k]);
-      bool meets_weight = other->op == OP_ARGUMENT && is_changed(s, node_number(other));
-      if ((n->op == OP_DOT || n->op == OP_CONVOLUTION) && !meets_weight) return true;
-      if (n->op == OP_ADD && shape_of(s->g, x)->n == 1 && n->count > count_of(s->g, x)) return true;
-    }
-  }
-  return false;
-}
-
 static bool claim_parameters(step *s, value loss, case_result *notes, GError **error) {
   const bool *selected = s->a->selected;
   const value *given = given_gradients(s, error);
   if (!given) return false;
   g_auto(dataflow) d = dataflow_of(s, loss);
-  int size = s->g->size;
+  g_autofree bool *changed = g_new0(bool, s->arguments.n + 1), *lost = g_new0(bool, s->arguments.n);
+  for (int i = 0; i < s->arguments.n; i++) changed[i] = is_changed(s, i);
+  g_autofree bool *untrained = find_untrained(s->g, d.in_loss, s->g->size, changed);
   g_autofree bool *data = g_new0(bool, s->arguments.n), *skipped = g_new0(bool, s->arguments.n);
   g_autofree values *candidates = g_new0(values, s->arguments.n);
   for (int i = 0; i < s->arguments.n; i++)
@@ -217,10 +202,13 @@ static bool claim_parameters(step *s, value loss, case_result *notes, GError **e
   for (int i = 0; i < s->arguments.n; i++) {
     value x = s->arguments.at[i];
     bool named = s->a->subject->options->wrt && selected[i] && is_float(s->g, x);
-    bool updated = d.in_loss[x] && s->update_of[i] &&
-                   (is_changed(s, i) || looks_like_a_parameter(s, d.in_loss, size, i));
+    /* Steps hand back masks and other data as they were. One that does so with a parameter has lost its
+     * update. */
+    bool among_parameters = i > 0 && changed[i - 1] && changed[i + 1];
+    bool updated = d.in_loss[x] && s->update_of[i] && (changed[i] || untrained[i] || among_parameters);
     bool is_parameter = given[i] || named || updated;
     data[i] = d.in_loss[x] && !is_parameter, skipped[i] = is_parameter && !selected[i];
+    lost[i] = !is_parameter && untrained[i] && selected[i];
     if (!is_parameter || skipped[i]) continue;
     /* A parameter that is left as it was claims a gradient of zero. */
     if (given[i] || candidates[i].n == 0)
@@ -230,6 +218,12 @@ static bool claim_parameters(step *s, value loss, case_result *notes, GError **e
       assembly_claim(s->a, i, candidates[i], s->update_of[i]);
   }
   g_autofree char *data_list = assembly_list(s->a, data), *skipped_list = assembly_list(s->a, skipped);
+  g_autofree char *lost_list = assembly_list(s->a, lost);
+  if (*lost_list)
+    s->a->problem.reservation = arena_printf(s->g->memory,
+                                             "no result updates what looks like a parameter: %s. If it is "
+                                             "data, or frozen on purpose, say so with --skip",
+                                             lost_list);
   if (notes && *data_list) case_note(notes, "data, which no result updates: %s", data_list);
   if (notes && *skipped_list) case_note(notes, "no gradient checked for: %s", skipped_list);
   return true;

@@ -59,7 +59,8 @@ static void replay_path(replayer *r, const char *path) {
 }
 
 static int run_replay(replayer *r, char **paths) {
-  g_autoptr(GPtrArray) sources = r->sources = g_ptr_array_new_with_free_func((GDestroyNotify)source_close);
+  g_autoptr(GPtrArray) sources = g_ptr_array_new_with_free_func((GDestroyNotify)source_close);
+  r->sources = sources;
   g_autoptr(run_result) run = r->run = run_new("replay", r->shared.seed, true);
   g_autoptr(GError) error = NULL;
   for (char **path = paths; *path && !interrupted; path++) replay_path(r, *path);

@@ -98,7 +98,7 @@ void witness_problem(const problem *p, const role *roles, judge_settings setting
                          *type_of(p->g, graph_arguments(p->g).at[i]), roles[i].kind == ROLE_ONE_HOT};
   /* A definition indexes by its integers unchecked, and saved ones could be anything. */
   settings.define = NULL;
-  g_autoptr(judge) j = judge_new(p, &settings);
+  g_autoptr(judge) j = judge_new(p, &settings, NO_VALUES);
   witness w = {count, tensors, differs, j};
   if (saved && result->verdict == VERDICT_PASS) witness_replay(&w, saved, result);
   if (!simple || result->verdict != VERDICT_FAIL || !is_small(&w)) return;

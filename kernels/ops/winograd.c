@@ -249,8 +249,8 @@ bool correlate_by_winograd(const correlation *c) {
 
   j.block_rows = divide_up(BLOCK_TILES, j.across), j.blocks = divide_up(rows, j.block_rows);
   j.parts = MIN(j.blocks, gradient ? CLAMP((1 << 17) / (j.channels * j.filters), 2, 16) : 16);
-  g_autofree double *weights = j.weights =
-      g_new(double, (gradient ? j.parts : 1) * TERMS * j.channels * j.filters);
+  g_autofree double *weights = g_new(double, (gradient ? j.parts : 1) * TERMS * j.channels * j.filters);
+  j.weights = weights;
   weight_job taps = {&j, gradient ? y : w, gradient};
   if (!gradient) parallel_ranges(j.channels, 64 * j.filters, transform_weights, &taps);
   parallel_tasks(j.parts, INFINITY, gradient ? gradient_blocks : forward_blocks, &j);

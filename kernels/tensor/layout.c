@@ -74,6 +74,13 @@ VECTORIZED bool cells_are_finite(const cell *x, int64_t count) {
   return others == 0;
 }
 
+VECTORIZED double cells_typical_size(const cell *x, int64_t count) {
+  double squares = 0;
+#pragma omp simd reduction(+ : squares)
+  for (int64_t k = 0; k < count; k++) squares += x[k].f * x[k].f;
+  return squares > 0 && isfinite(squares) ? sqrt(squares / (double)count) : 1;
+}
+
 VECTORIZED void layout_read(const layout *l, const cell *buffer, int64_t start, int64_t count, cell *to) {
   if (count == 0) return;
   int64_t step = l->stride[l->rank - 1];

@@ -72,3 +72,5 @@ void layout_write_all(layout l, cell *buffer, const cell *from);
 
 void cells_fill(cell *to, int64_t count, cell value);
 bool cells_are_finite(const cell *x, int64_t count);
+/* The root mean square; or 1, if that is zero or not finite. */
+double cells_typical_size(const cell *x, int64_t count);

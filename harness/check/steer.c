@@ -1,0 +1,196 @@
+#include "harness/check/steer.h"
+
+#include "kernels/ops/build.h"
+#include "kernels/tensor/layout.h"
+#include "oracles/reverse.h"
+#include "oracles/rounding.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { EDGE_STEPS = 12, LIFT_STEPS = 8, HALVINGS = 8 };
+/* Relative to the inputs: ten times the margin within which a decision counts as tied. */
+static const double LEAST_CLEARANCE = 1e-5;
+/* Past this an input no longer stands for anything that a graph is given. */
+static const double LARGEST_INPUT = 1e9;
+
+struct steerer {
+  arena *memory;
+  const problem *p;
+  const role *roles;
+  double work_left, clearance;
+  int count;
+  const cell **at;
+  cell **moved, **before,
+      **start;  /* by argument, now and before the last step and search; NULL for one that stays */
+  double *unit; /* by argument: its root mean square, in which steps are measured */
+};
+
+static bool can_move(const role *r) {
+  return (r->kind >= ROLE_DATA && r->kind <= ROLE_COTANGENT) || r->kind == ROLE_RANGE;
+}
+static int64_t size_of(const steerer *s, int i) { return count_of(s->p->g, graph_arguments(s->p->g).at[i]); }
+
+steerer *steerer_new(const problem *p, const role *roles, double work) {
+  arena *memory = arena_new();
+  int count = graph_arguments(p->g).n;
+  steerer s = {memory,
+               p,
+               roles,
+               work,
+               MAX(LEAST_CLEARANCE, 64 * coarsest_rounding(p->g)),
+               count,
+               arena_array(memory, const cell *, count),
+               arena_array(memory, cell *, count),
+               arena_array(memory, cell *, count),
+               arena_array(memory, cell *, count),
+               arena_array(memory, double, count)};
+  for (int i = 0; i < count; i++)
+    for (int k = 0; k < 3 && can_move(&roles[i]); k++)
+      ((cell **[]){s.moved, s.before, s.start})[k][i] =
+          arena_alloc(memory, sizeof(cell) * (size_t)size_of(&s, i));
+  return arena_copy(memory, &s, sizeof s);
+}
+
+void steerer_free(steerer *s) {
+  if (s) arena_free(s->memory);
+}
+
+void steerer_start(steerer *s, point at) {
+  for (int i = 0; i < s->count; i++) {
+    s->at[i] = s->moved[i] ? memmove(s->moved[i], at[i], sizeof(cell) * (size_t)size_of(s, i)) : at[i];
+    if (s->moved[i]) s->unit[i] = cells_typical_size(at[i], size_of(s, i));
+  }
+}
+
+point steerer_point(const steerer *s) { return s->at; }
+
+bool steerer_spend(steerer *s, double work) { return (s->work_left -= work) > 0; }
+
+static void copy_moving(const steerer *s, cell **to, cell *const *from) {
+  for (int i = 0; i < s->count; i++)
+    if (s->moved[i]) memcpy(to[i], from[i], sizeof(cell) * (size_t)size_of(s, i));
+}
+
+/* One scalar of the problem, in a graph of its own, with its gradient. */
+typedef struct {
+  graph *g;
+  plan *alone, *with_gradient; /* output 1 + i is the gradient in argument i, if that can move */
+  double work, now;
+} objective;
+
+static void objective_clear(objective *o) {
+  plan_free(o->alone), plan_free(o->with_gradient);
+  graph_free(o->g);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(objective, objective_clear)
+
+static value objective_start(steerer *s, objective *o, value margin) {
+  o->g = graph_extract(s->p->g, graph_arguments(s->p->g), VALUES(margin));
+  return o->g->results.at[0];
+}
+
+static double evaluate(steerer *s, const objective *o, plan *p) {
+  return p && steerer_spend(s, o->work * (p == o->alone ? 1 : 3)) && plan_run(p, s->at, NULL)
+             ? plan_output(p, 0)->f
+             : NAN;
+}
+
+static void objective_finish(steerer *s, objective *o, value scalar) {
+  value *inputs = values_new(o->g, s->count);
+  for (int i = 0; i < s->count; i++) inputs[i] = s->moved[i] ? graph_arguments(o->g).at[i] : NO_VALUE;
+  values gradients =
+      reverse_mode(o->g, VALUES(scalar), VALUES(op_like(o->g, scalar, 1)), (values){s->count, inputs}, NULL);
+  o->work = graph_work(o->g, VALUES(scalar));
+  steerer_spend(s, 4000.0 * o->g->size + 10.0 * s->p->g->size);
+  o->alone = plan_new(o->g, VALUES(scalar), NULL);
+  o->with_gradient = plan_new(o->g, values_append(o->g, VALUES(scalar), gradients), NULL);
+}
+
+static double slope_at(const objective *o, int i, int64_t k) {
+  double slope = plan_output(o->with_gradient, 1 + i)[k].f;
+  return isfinite(slope) ? slope : 0;
+}
+
+/* How much the objective changes if every input moves by its own size. */
+static double reach_of(const steerer *s, const objective *o) {
+  double reach = 0;
+  for (int i = 0; i < s->count; i++)
+    for (int64_t k = 0; s->moved[i] && k < size_of(s, i); k++)
+      reach += fabs(slope_at(o, i, k)) * MAX(s->unit[i], fabs(s->at[i][k].f));
+  return reach;
+}
+
+static void move(steerer *s, const objective *o, double rate) {
+  for (int i = 0; i < s->count; i++) {
+    const role *r = &s->roles[i];
+    double low = r->kind == ROLE_RANGE ? r->low : -LARGEST_INPUT,
+           high = r->kind == ROLE_RANGE ? r->high : LARGEST_INPUT;
+    for (int64_t k = 0; s->moved[i] && k < size_of(s, i); k++)
+      s->moved[i][k].f =
+          fmin(fmax(s->before[i][k].f + rate * s->unit[i] * s->unit[i] * slope_at(o, i, k), low), high);
+  }
+}
+
+/* The shortest step that would reach `target` if the objective were linear, halved until it comes nearer. */
+static bool step_towards(steerer *s, objective *o, double target) {
+  double squares = 0;
+  for (int i = 0; i < s->count; i++)
+    for (int64_t k = 0; s->moved[i] && k < size_of(s, i); k++)
+      squares += pow(s->unit[i] * slope_at(o, i, k), 2);
+  copy_moving(s, s->before, s->moved);
+  double rate = (target - o->now) / squares;
+  for (int halving = 0; isfinite(rate) && halving < HALVINGS; halving++) {
+    /* Where the objective is nearly flat, the first guess is wild. */
+    move(s, o, ldexp(rate, -halving * (halving + 1) / 2));
+    double then = evaluate(s, o, o->alone);
+    if (!(fabs(target - then) < fabs(target - o->now))) continue;
+    o->now = then;
+    return true;
+  }
+  move(s, o, 0);
+  return false;
+}
+
+bool steer_to_edge(steerer *s, value margin) {
+  g_auto(objective) o = {0};
+  value m = objective_start(s, &o, margin), size = op_unary(o.g, OP_ABS, m);
+  graph *g = o.g;
+  /* An exact zero is a tie that the graph makes by itself, and no step will undo. */
+  size = op_select(g, op_compare_to(g, GT, size, 0), size, op_like(g, size, INFINITY));
+  value nearest =
+      op_compare(g, EQ, size, op_broadcast(g, op_reduce_all(g, OP_MINIMUM, size), *shape_of(g, m), NO_DIMS));
+  objective_finish(s, &o, op_reduce_all(g, OP_MAXIMUM, op_select(g, nearest, m, op_like(g, m, -INFINITY))));
+  for (int step = 0; step < EDGE_STEPS && isfinite(o.now = evaluate(s, &o, o.with_gradient)); step++) {
+    double target = s->clearance * reach_of(s, &o);
+    if (o.now > target / 2 && o.now < 2 * target) return true;
+    if (!step_towards(s, &o, target)) return o.now > target / 2;
+  }
+  return false;
+}
+
+static int64_t count_positive(steerer *s, plan *margin, int64_t count) {
+  int64_t positive = 0;
+  for (int64_t k = 0, ran = margin && plan_run(margin, s->at, NULL); ran && k < count; k++)
+    positive += plan_output(margin, 0)[k].f > 0;
+  return positive;
+}
+
+bool steer_lift(steerer *s, value margin, double height) {
+  g_auto(objective) o = {0};
+  value m = objective_start(s, &o, margin);
+  graph *g = o.g;
+  value low = op_binary(g, OP_AND, op_compare_to(g, LT, m, 0), op_unary(g, OP_IS_FINITE, m));
+  objective_finish(
+      s, &o,
+      op_unary(g, OP_SQRT, op_reduce_all(g, OP_ADD, op_square(g, op_mask(g, low, op_from(g, height, m))))));
+  g_autoptr(plan) whole = plan_new(g, VALUES(m), NULL);
+  int64_t count = count_of(g, m), lifted = count_positive(s, whole, count);
+  copy_moving(s, s->start, s->moved);
+  for (int step = 0; step < LIFT_STEPS && (o.now = evaluate(s, &o, o.with_gradient)) > 0; step++)
+    if (!step_towards(s, &o, 0)) break;
+  if (count_positive(s, whole, count) > lifted) return true;
+  /* Chasing a side that cannot be reached leads to absurd inputs. */
+  copy_moving(s, s->moved, s->start);
+  return false;
+}

@@ -1,0 +1,91 @@
+"""Random JAX functions of three 4x4 matrices, with JAX's own backward."""
+
+import random
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax, nn
+
+jax.config.update("jax_enable_x64", True)
+
+Function = Callable[..., Any]
+
+UNARY: list[Function] = [
+    *(jnp.tanh, jnp.sin, jnp.abs, jnp.square, jnp.exp, jnp.arctan, jnp.log1p, jnp.sqrt, jnp.tril),
+    *(nn.relu, nn.relu6, nn.leaky_relu, nn.gelu, nn.silu, nn.softplus, nn.sigmoid, nn.elu),
+    *(nn.softmax, nn.log_softmax, nn.standardize, jnp.sort, jnp.transpose, jax.scipy.special.erf),
+    lambda x: jnp.log(1 + x * x),
+    lambda x: jnp.sqrt(x * x + 0.01),
+    lambda x: x**3,
+    lambda x: 1 / (1 + x * x),
+    lambda x: x * lax.rsqrt((x * x).mean(-1, keepdims=True) + 1e-6),
+    lambda x: jnp.cumsum(x, 0),
+    lambda x: jnp.cumprod(x, 1),
+    lambda x: x[::-1],
+    lambda x: x - x.max(0),
+    lambda x: x - x.mean(),
+    lambda x: x - jnp.floor(x),
+    lambda x: jnp.roll(x, 1, 0),
+    lambda x: x * 0.3 + 0.7,
+    lambda x: x / 3,
+    lambda x: jnp.clip(x, -0.5, 2.0),
+    lambda x: jnp.where(x > 0.2, x * x, -x),
+    lambda x: x + nn.logsumexp(x, 0),
+    lambda x: lax.reduce_window(x, -jnp.inf, lax.max, (2, 2), (1, 1), "SAME"),
+    lambda x: lax.scan(lambda h, row: (jnp.tanh(h + row),) * 2, x[0], x)[1],
+    lambda x: lax.cond(x.sum() > 30, jnp.cos, jnp.negative, x),
+    lambda x: x[jnp.array([0, 0, 2, 1])],
+]
+BINARY: list[Function] = [
+    *(jnp.add, jnp.subtract, jnp.multiply, jnp.divide, jnp.matmul, jnp.matmul),
+    *(jnp.maximum, jnp.minimum, jnp.logaddexp),
+    lambda a, b: a / (1 + b * b),
+    lambda a, b: jnp.where(a > b, a * b, b),
+    lambda a, b: a * b.sum(0),
+]
+
+
+def numbered(number: int) -> Function:
+    """Most steps take the latest value, and any may take an earlier one."""
+    rng = random.Random(number)
+    steps = []
+    for known in range(3, 3 + rng.randint(3, 12)):
+        if rng.random() < 0.6:
+            steps.append((rng.choice(UNARY), [known - 1 if rng.random() < 0.8 else rng.randrange(known)]))
+        else:
+            steps.append((rng.choice(BINARY), [known - 1, rng.randrange(known)]))
+
+    def function(*arguments: Any) -> Any:
+        values = list(arguments)
+        for op, operands in steps:
+            values.append(op(*(values[i] for i in operands)))
+        return values[-1]
+
+    return function
+
+
+def backward_of(function: Function) -> Function:
+    return lambda a, b, c, dy: jax.vjp(function, a, b, c)[1](dy)
+
+
+def export(number: int, folder: Path) -> None:
+    function = numbered(number)
+    matrix = jax.ShapeDtypeStruct((4, 4), [jnp.float32, jnp.float32, jnp.float64, jnp.bfloat16][number % 4])
+    for half, f, count in (("fwd", function, 3), ("bwd", backward_of(function), 4)):
+        text = jax.jit(f, keep_unused=True).lower(*[matrix] * count).as_text()
+        (folder / f"{number}.{half}.mlir").write_text(text)
+
+
+def survey(number: int) -> tuple[bool, bool]:
+    """Runs JAX itself at 20,000 points. Of those with a finite result: has any a finite gradient, and any not?"""
+    rng = np.random.default_rng(number)
+    points = rng.normal(size=(4, 20_000, 4, 4)) + 3 * rng.integers(-1, 2, size=(4, 20_000, 1, 1))
+    points *= 10 ** rng.uniform(-3, 1.5, size=(4, 20_000, 1, 1))
+    function = numbered(number)
+    inside = np.isfinite(jax.jit(jax.vmap(function))(*points[:3])).all((1, 2))
+    finite = np.isfinite(np.array(jax.jit(jax.vmap(backward_of(function)))(*points))).all((0, 2, 3))
+    return bool((inside & finite).any()), bool((inside & ~finite).any())
