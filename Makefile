@@ -26,6 +26,24 @@ sanitize: export G_SLICE := always-malloc
 sanitize:
 	$(MAKE) check BUILD=build-sanitize MESON_OPTIONS="-Db_sanitize=address,undefined -Doptimization=1 -Dwerror=true"
 
+.PHONY: check-clang check-threads check-valgrind
+
+check-clang:
+	@scripts/setup.sh clang
+	CC=clang $(MAKE) check BUILD=build-clang MESON_OPTIONS=-Dwerror=true
+
+# ThreadSanitizer crashes Criterion's runner, so it watches the program instead.
+check-threads:
+	@scripts/setup.sh clang
+	CC=clang $(MAKE) all BUILD=build-threads MESON_OPTIONS="-Db_sanitize=thread -Db_lundef=false -Doptimization=1"
+	scripts/check_threads.sh build-threads
+
+# Valgrind's CPU has no AVX-512, so the narrower vector code runs.
+check-valgrind: all
+	@scripts/setup.sh valgrind
+	@meson compile -C $(BUILD)
+	valgrind -q --tool=none --trace-children=yes --trace-children-skip='*python*' $(BUILD)/tests/unit
+
 lint: all
 	@scripts/setup.sh lint
 	scripts/lint.sh $(BUILD)

@@ -34,6 +34,7 @@ dependencies = [
   dependency('libprotobuf-c'),
   dependency('libxml-2.0', include_type: 'system'),
   dependency('openmp'),
+  dependency('threads'),
   cc.find_library('m'),
 ]
 

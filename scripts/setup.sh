@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs whatever is missing for one job, and says so: setup.sh build|lint|clang|browser|packaging|peers
+# Installs whatever is missing for one job, and says so: setup.sh build|lint|clang|valgrind|browser|packaging|peers
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -39,7 +39,7 @@ install_conda() {
 case "${1:-}" in
 build)
   install_debian gcc libc6-dev meson ninja-build pkg-config libgsl-dev libcjson-dev libxml2-dev libglib2.0-dev \
-    libopenblas-openmp-dev libcriterion-dev libprotobuf-c-dev protobuf-c-compiler libonnx-testdata
+    libopenblas-openmp-dev libcriterion-dev libprotobuf-c-dev protobuf-c-compiler libonnx-testdata locales python3
   ;;
 lint)
   install_debian git clang-format clang-tidy libomp-dev shellcheck
@@ -47,6 +47,9 @@ lint)
   ;;
 clang)
   install_debian clang libomp-dev libclang-rt-dev
+  ;;
+valgrind)
+  install_debian valgrind
   ;;
 browser)
   install_debian chromium fonts-dejavu-core
@@ -60,7 +63,7 @@ peers)
   install_conda peers python=3.12 jax 'jaxlib=*=cpu*' pytorch-cpu onnx pytest
   ;;
 *)
-  echo "usage: $0 build|lint|clang|browser|packaging|peers" >&2
+  echo "usage: $0 build|lint|clang|valgrind|browser|packaging|peers" >&2
   exit 2
   ;;
 esac

@@ -6,6 +6,7 @@
 #include <cblas.h>
 #include <glib.h>
 #include <omp.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 enum { WORK_PER_PART = 1 << 15, MOST_PARTS = 256, SPIN_MICROSECONDS = 100 };
@@ -19,12 +20,12 @@ typedef struct {
 } batch;
 
 static struct {
-  GMutex lock;
-  GCond posted, left;
+  pthread_mutex_t lock; /* not GLib's, which ThreadSanitizer cannot see */
+  pthread_cond_t posted, left;
   batch *open;
   atomic_int postings;
   int wanted, started; /* helpers */
-} pool;
+} pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
 static _Thread_local bool in_a_task;
 
@@ -47,18 +48,18 @@ static void *help(void *unused) {
   omp_set_num_threads(1); /* which is what OpenBLAS's OpenMP build goes by, in each thread */
   for (int seen = 0;;) {
     spin_while(&pool.postings, seen, true);
-    g_mutex_lock(&pool.lock);
-    while (pool.postings == seen) g_cond_wait(&pool.posted, &pool.lock);
+    pthread_mutex_lock(&pool.lock);
+    while (pool.postings == seen) pthread_cond_wait(&pool.posted, &pool.lock);
     seen = pool.postings;
     batch *b = pool.open && pool.open->helpers < pool.wanted ? pool.open : NULL;
     if (b) b->helpers++;
-    g_mutex_unlock(&pool.lock);
+    pthread_mutex_unlock(&pool.lock);
     if (!b) continue;
     work_through(b);
-    g_mutex_lock(&pool.lock);
+    pthread_mutex_lock(&pool.lock);
     b->helpers--;
-    g_cond_broadcast(&pool.left);
-    g_mutex_unlock(&pool.lock);
+    pthread_cond_broadcast(&pool.left);
+    pthread_mutex_unlock(&pool.lock);
   }
   return NULL;
 }
@@ -73,12 +74,12 @@ int parallel_jobs(void) { return pool.wanted + 1; }
 
 /* False if another thread's batch has the helpers. */
 static bool post(batch *b) {
-  g_mutex_lock(&pool.lock);
+  pthread_mutex_lock(&pool.lock);
   bool vacant = !pool.open;
   if (vacant) pool.open = b, pool.postings++;
   for (; pool.started < pool.wanted; pool.started++) g_thread_unref(g_thread_new("vjpcheck", help, NULL));
-  g_cond_broadcast(&pool.posted);
-  g_mutex_unlock(&pool.lock);
+  pthread_cond_broadcast(&pool.posted);
+  pthread_mutex_unlock(&pool.lock);
   return vacant;
 }
 
@@ -90,10 +91,10 @@ void parallel_tasks(int64_t count, double work, parallel_task *run, void *contex
   }
   work_through(&b);
   spin_while(&b.helpers, 0, false);
-  g_mutex_lock(&pool.lock);
+  pthread_mutex_lock(&pool.lock);
   pool.open = NULL;
-  while (b.helpers > 0) g_cond_wait(&pool.left, &pool.lock);
-  g_mutex_unlock(&pool.lock);
+  while (b.helpers > 0) pthread_cond_wait(&pool.left, &pool.lock);
+  pthread_mutex_unlock(&pool.lock);
 }
 
 typedef struct {

@@ -1,5 +1,6 @@
 test_sources = files(
   'helpers.c',
+  'pairs.c',
   'random_graph.c',
   'test_bridges.c',
   'test_check.c',
@@ -7,8 +8,11 @@ test_sources = files(
   'test_compose.c',
   'test_derivatives.c',
   'test_evaluator.c',
+  'test_false_green.c',
+  'test_files.c',
   'test_fuzz.c',
   'test_library.c',
+  'test_limits.c',
   'test_numeric.c',
   'test_onnx.c',
   'test_onnx_data.c',

@@ -1,43 +1,10 @@
 /* `check` on pairs and on value-and-gradient functions: points, tolerances, edges and diagnoses. */
-#include "tests/helpers.h"
+#include "tests/pairs.h"
 
 #include "harness/check/emit.h"
 #include "harness/check/pattern.h"
 
 #include <math.h>
-
-/* A pair on one tensor of type T. Both bodies see %x and end in %y; the backward's sees %dy too. T stands for
- * the type. */
-static char *pair_text(const char *type, const char *forward, const char *backward) {
-  GString *text = g_string_new(NULL);
-  g_string_printf(text,
-                  "func.func @forward(%%x: $T) -> $T {\n%s\nreturn %%y : $T\n}\n"
-                  "func.func @backward(%%x: $T, %%dy: $T) -> $T {\n%s\nreturn %%y : $T\n}\n",
-                  forward, backward);
-  g_autofree char *whole = g_strdup_printf("tensor<%s>", type),
-                  *mask = g_strdup_printf("tensor<%.*si1>", (int)(strrchr(type, 'x') + 1 - type), type);
-  g_string_replace(text, ";", " : $T\n", 0);
-  g_string_replace(text, "$?", " : ($T, $T) -> $M\n", 0);
-  g_string_replace(text, "$!", " : $M, $T\n", 0);
-  g_string_replace(text, "= ", "= stablehlo.", 0);
-  g_string_replace(text, "$T", whole, 0);
-  g_string_replace(text, "$M", mask, 0);
-  return g_string_free(text, FALSE);
-}
-
-static void assert_verdict_with(check_options options, verdict expected, const char *type,
-                                const char *forward, const char *backward) {
-  g_autofree char *text = pair_text(type, forward, backward);
-  for (options.seed = 1; options.seed <= (uint64_t)rounds(3); options.seed++) {
-    g_autoptr(case_result) result = check_text(text, &options);
-    cr_assert_eq(result->verdict, expected, "%s, seed %d: %s\n%s", verdict_name(result->verdict),
-                 (int)options.seed, result->message, text);
-  }
-}
-
-#define assert_verdict(...) assert_verdict_with((check_options){0}, __VA_ARGS__)
-#define assert_edge_verdict(...) assert_verdict_with((check_options){.edges = true}, __VA_ARGS__)
-#define CONSTANT(name, x) "%" name " = constant dense<" x ">;"
 
 Test(check, a_constant_may_be_off_by_the_rounding_of_its_type_and_no_more) {
   const char *third = CONSTANT("c", "3.0") "%y = divide %x, %c;";
@@ -65,7 +32,10 @@ Test(check, the_domain_is_searched_for) {
                  "%y = divide %dy, %x;");
   const char *far = CONSTANT("c", "5000.0") "%d = subtract %x, %c; %y = log %d;",
              *back = CONSTANT("c", "5000.0") "%d = subtract %x, %c; %y = divide %dy, %d;";
-  assert_verdict(VERDICT_INCONCLUSIVE, "40xf32", far, back);
+  assert_verdict(VERDICT_PASS, "40xf32", far, back);
+  assert_verdict(VERDICT_FAIL, "40xf32", far, "%y = divide %dy, %x;");
+  assert_verdict_with((check_options){.ranges = (char *[]){"x=0:1", NULL}}, VERDICT_INCONCLUSIVE, "40xf32",
+                      far, back);
   assert_verdict_with((check_options){.ranges = (char *[]){"x=5001:5002", NULL}}, VERDICT_PASS, "40xf32", far,
                       back);
 }

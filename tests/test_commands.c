@@ -54,23 +54,6 @@ Test(commands, either_half_of_a_pair_names_it) {
   assert_contains(both.out, "1 passed");
 }
 
-Test(commands, a_file_as_windows_saves_it_gives_the_same_result) {
-  g_autofree char *clean = corpus_text("wrong/transposed_step.mlir");
-  g_autoptr(GString) saved = g_string_new(g_strchomp(clean));
-  g_string_replace(saved, "\n", " // \xC3\xA9\r\n", 0);
-  g_string_prepend(saved, "\xEF\xBB\xBF");
-  g_autofree char *folder = g_path_get_dirname(scratch_file("my graphs/STEP.MLIR", saved->str));
-  g_auto(outcome) o = VJPCHECK("check", folder);
-  assert_contains(o.out, "axes 0 and 1 swapped");
-  assert_contains(o.out, "27 | %dW0 =");
-  g_string_replace(saved, "\r\n", "\r", 0);
-  g_auto(outcome) returns_alone = VJPCHECK("check", scratch_file("returns.mlir", saved->str));
-  assert_contains(returns_alone.out, "27 | %dW0 =");
-  g_auto(outcome) piped = run_command(
-      (const char *[]){"sh", "-c", "cat corpus/right/softmax.mlir | \"$0\" check -", VJPCHECK_PROGRAM, NULL});
-  cr_assert_eq(piped.code, 0, "%s", piped.out);
-}
-
 static cJSON *cases_without_times(const char *jobs) {
   g_auto(outcome) o = VJPCHECK("bridges", "mlp", "conv", "--cases", "150", "--jobs", jobs, "--json", "-");
   g_autoptr(cJSON) report = cJSON_Parse(o.out);

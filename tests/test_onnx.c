@@ -1,6 +1,7 @@
 /* Reading ONNX: options, limits and refusals, on models that are built here. */
 #include "tests/helpers.h"
 
+#include "harness/formats/npy.h"
 #include "harness/formats/onnx.pb-c.h"
 #include "harness/formats/torchlean.h"
 
@@ -80,6 +81,18 @@ Test(onnx, the_adapter_applies_its_own_refusals) {
   g_autoptr(program) p = program_read(scratch_file("out.json", NULL), NULL, &(model_options){0}, NULL);
   cr_assert_not_null(p, "%s", o.err);
   cr_assert_str_eq(program_node_source(p, (int)p->sources->len)->name, "layer");
+}
+
+Test(onnx, running_refuses_an_index_that_is_out_of_range) {
+  const char *model = write_model((recipe){"Gather", "w x", .input_element = 7}),
+             *indices = scratch_file("x.npy", NULL);
+  g_autofree char *input = g_strconcat("x=", indices, NULL);
+  for (int64_t index = -4; index <= 3; index++) {
+    cr_assert(npy_write(indices, &(tensor_type){I64, DIMS(1, 2, 3)}, (cell[6]){[5] = {.i = index}}, NULL));
+    g_auto(outcome) o = VJPCHECK("run", model, "--input", input);
+    cr_assert_eq(o.code, index < -3 || index > 2 ? VERDICT_ERROR : VERDICT_PASS, "%s", o.err);
+    if (o.code) assert_contains(o.err, "node 1 (Gather): an index is out of range");
+  }
 }
 
 Test(onnx, external_data_stays_under_the_models_folder) {

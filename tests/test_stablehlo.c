@@ -121,6 +121,23 @@ Test(stablehlo, other_ops) {
                "[[[12.0, 23.0]]]", "1x1x2xf32");
 }
 
+Test(stablehlo, an_i1_is_an_integer_of_one_bit_to_arith) {
+  assert_gives("%t = arith.constant dense<true> : tensor<i1>\n%r = arith.extsi %t : tensor<i1> to tensor<i8>",
+               "-1", "i8");
+  assert_gives(
+      "%t = arith.constant dense<true> : tensor<i1>\n%r = arith.sitofp %t : tensor<i1> to tensor<f32>",
+      "-1.0", "f32");
+  assert_gives(
+      "%n = arith.constant dense<[2, 3]> : tensor<2xi8>\n%r = arith.trunci %n : tensor<2xi8> to tensor<2xi1>",
+      "[0, 1]", "2xi1");
+}
+
+Test(stablehlo, a_front_ends_attributes_are_not_the_ops_own) {
+  assert_gives(SCALAR "%r = stablehlo.compare GT, %s, %s {mhlo.frontend_attributes = {kind = \"EQ\"}} : "
+                      "(tensor<f32>, tensor<f32>) -> tensor<i1>",
+               "false", "i1");
+}
+
 Test(stablehlo, special_functions) {
   assert_gives("%x = stablehlo.constant dense<[1.0e-20, 0.5, -0.999]> : tensor<3xf64>\n%y = chlo.erf_inv %x "
                ": tensor<3xf64> -> tensor<3xf64>\n%r = chlo.erf %y : tensor<3xf64> -> tensor<3xf64>",

@@ -135,6 +135,11 @@ static bool is_open(const comparison *x, const allowance *a, bool sampled_enough
   return x->worst.count > 0 && isfinite(distance) && (!sampled_enough || distance < HOPELESS * a->widest);
 }
 
+/* Cancellation can leave both sides exactly zero where the reals would not. */
+static bool has_vanished(const comparer *c, const comparison *x) {
+  return !c->pooled && x->largest == 0 && x->want_value && node_of(c, x)->op != OP_CONSTANT;
+}
+
 bool compare_all(comparer *c, point at, comparison *list, int count, GError **error) {
   allowance *allowed = g_new0(allowance, count);
   bool open = false, evaluated = true;
@@ -149,7 +154,7 @@ bool compare_all(comparer *c, point at, comparison *list, int count, GError **er
     bool within_floor = list[i].largest > 0 && list[i].error * list[i].largest <= allowed[i].absolute &&
                         list[i].error <= FEW_DIGITS;
     classify(c, &list[i], within_floor ? 0 : apply(c, &list[i], &allowed[i]));
-    open |= is_open(&list[i], &allowed[i], false);
+    open |= is_open(&list[i], &allowed[i], false) || has_vanished(c, &list[i]);
   }
   for (int sample = 0; open && sample < (c->costly ? MOST_COSTLY_SAMPLES : MOST_SAMPLES); sample++) {
     if (!c->rounding) c->rounding = rounding_new(c->g, c->roots, c->kind);
@@ -157,7 +162,7 @@ bool compare_all(comparer *c, point at, comparison *list, int count, GError **er
     if (!(evaluated = rounding_sample(c->rounding, at, sample, error))) break;
     open = false;
     for (int i = 0; i < count; i++) {
-      if (list[i].worst.count == 0) continue;
+      if (list[i].worst.count == 0 && (sample > 0 || !has_vanished(c, &list[i]))) continue;
       widen(c, &list[i], &allowed[i]);
       classify(c, &list[i], apply(c, &list[i], &allowed[i]));
       open |= is_open(&list[i], &allowed[i], c->costly || sample + 1 >= LEAST_SAMPLES);
@@ -198,14 +203,13 @@ bool hangs_on_ties(const comparer *c, point at, const comparison *list, int coun
 bool is_volatile(const comparer *c, point at, const comparison *list, int count, GError **error) {
   g_auto(comparer) plain = *c;
   plain.rounding = rounding_new(c->g, c->roots, ROUND_F64);
-  double moved = 0, largest = 0;
   for (int sample = 0; sample < LEAST_SAMPLES && rounding_sample(plain.rounding, at, sample, error); sample++)
     for (const comparison *x = list; x < list + count; x++) {
       const cell *want = sampled(&plain, x->want_value);
-      for (int64_t k = 0; k < node_of(c, x)->count; k++) moved = fmax(moved, movement(x, NULL, want, k));
-      largest = fmax(largest, x->largest);
+      for (int64_t k = 0; !x->zero && k < node_of(c, x)->count; k++)
+        if (movement(x, NULL, want, k) > 1e-9 * x->largest) return true;
     }
-  return moved > 1e-9 * largest;
+  return false;
 }
 
 double fit_multiple(const cell *got, const cell *want, int64_t count) {

@@ -113,7 +113,7 @@ bool evidence_has_dead(const evidence *e) {
 }
 
 bool evidence_is_thin(const evidence *e) {
-  bool thin = e->result->points == 0 || e->doubt || evidence_has_dead(e);
+  bool thin = e->result->points == 0 || e->doubt;
   for (int i = 0; i < e->result->gradient_count; i++)
     thin |= is_swamped(&e->seen[i]) || (e->seen[i].stalls && !e->seen[i].descends);
   return thin;

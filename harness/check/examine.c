@@ -8,8 +8,8 @@
 
 /* While the evidence is thin, a problem gets PERSISTENCE times the points that it deserves. */
 enum { PERSISTENCE = 3, LEAST_ATTEMPTS = 4, GENERATED_ATTEMPTS = 12, STARTS = 3 };
-/* Steering gets a few tenths of a second; or this many evaluations, if there is no verdict without it. */
-static const double STEERING_WORK = 2e9, RESCUE_EVALUATIONS = 60;
+/* A few tenths of a second. Steering gets that, or so many evaluations if there is no verdict without it. */
+static const double SPARE_WORK = 2e9, RESCUE_EVALUATIONS = 60;
 
 typedef struct {
   const examination *e;
@@ -21,7 +21,7 @@ typedef struct {
   evidence evidence;
   domain_kind *domains; /* NULL until they have been searched for */
   bool searched;
-  int worst_point, most_wrong, last_point, next_point;
+  int worst_point, most_wrong, last_point, next_point, failed_points;
   const ruling *last;
   point at;
   GError *error;
@@ -60,7 +60,7 @@ static point draw(examiner *x, int number, const domain_kind *domains) {
 static steerer *start_steering(examiner *x, point from, bool rescues) {
   const problem *p = x->e->problem;
   if (!x->steerer)
-    x->steerer = steerer_new(p, x->e->roles, MAX(STEERING_WORK, rescues * RESCUE_EVALUATIONS * p->work));
+    x->steerer = steerer_new(p, x->e->roles, MAX(SPARE_WORK, rescues * RESCUE_EVALUATIONS * point_work(p)));
   steerer_start(x->steerer, from);
   return x->steerer;
 }
@@ -88,22 +88,29 @@ static const ruling *judge_numbered(examiner *x, int number) {
 
 static void record(examiner *x, int number, const ruling *r) {
   int wrong = evidence_add(&x->evidence, x->p, x->judge, x->at, r);
-  x->last = r, x->last_point = number;
+  x->last = r, x->last_point = number, x->failed_points += wrong > 0;
   if (wrong > x->most_wrong) x->most_wrong = wrong, x->worst_point = number;
 }
 
 static bool is_open(const examiner *x) { return !x->error && x->result->verdict == VERDICT_PASS; }
 
-static void visit_drawn(examiner *x) {
+/* More points may show more gradients to be wrong, but each that differs takes dozens of evaluations. */
+static bool has_failed_enough(const examiner *x) {
+  const problem *p = x->e->problem;
+  return x->e->first_failure_only || is_costly(p) || x->most_wrong == p->claim_count ||
+         100 * x->failed_points * p->work > SPARE_WORK;
+}
+
+static void visit_drawn(examiner *x, bool revives) {
   const problem *p = x->e->problem;
   bool generated = x->e->judging.generated;
   int wanted = generated ? 1 : points_deserved(p),
       most = generated ? GENERATED_ATTEMPTS : MAX(PERSISTENCE * wanted, LEAST_ATTEMPTS);
   for (; x->next_point < most && is_open(x); x->next_point++) {
-    if (x->most_wrong && (x->e->first_failure_only || is_costly(p))) break;
-    if (x->next_point >= wanted && x->result->points >= (wanted + 1) / 2 &&
-        (x->most_wrong || !evidence_is_thin(&x->evidence)))
-      break;
+    if (x->most_wrong && has_failed_enough(x)) break;
+    bool thin =
+        !x->most_wrong && (evidence_is_thin(&x->evidence) || (revives && evidence_has_dead(&x->evidence)));
+    if (x->next_point >= wanted && x->result->points >= (wanted + 1) / 2 && !thin) break;
     record(x, x->next_point, judge_numbered(x, x->next_point));
   }
 }
@@ -111,7 +118,7 @@ static void visit_drawn(examiner *x) {
 /* Returns whether the point could be judged. */
 static bool visit_steered(examiner *x) {
   if (x->searched) domain_enter(x->p, x->steerer);
-  steerer_spend(x->steerer, 4 * x->p->work);
+  steerer_spend(x->steerer, point_work(x->p));
   const ruling *r = judge_at(x, steerer_point(x->steerer), x->next_point);
   /* A point that was pushed against a kink says nothing by being tied. */
   if (r->outcome != POINT_TIED) record(x, x->next_point, r);
@@ -132,7 +139,7 @@ static void open_branches(examiner *x) {
   const coverage *seen = x->evidence.coverage;
   const GArray *branches = coverage_branches(seen);
   bool dead = evidence_has_dead(&x->evidence), carries_on = false;
-  for (guint i = 0; i < 2 * branches->len && (dead || x->p->work < STEERING_WORK / 10); i++) {
+  for (guint i = 0; i < 2 * branches->len && (dead || x->p->work < SPARE_WORK / 10); i++) {
     const branch *b = &g_array_index(branches, branch, i / 2);
     if (b->saturates && is_costly(x->p) && !evidence_has_dead(&x->evidence)) continue;
     for (int attempt = 0; attempt < STARTS && coverage_lacks(seen, b, i % 2) && can_steer(x); attempt++) {
@@ -175,8 +182,9 @@ void examine(const examination *e, case_result *result) {
   g_autoptr(coverage) branches = e->judging.generated ? NULL : coverage_new();
   g_autoptr(sampler) points = sampler_new(p, e->roles, e->seed);
   examiner x = {e, result, p, .sampler = points, .evidence = evidence_new(p, e->roles, branches, result)};
-  visit_drawn(&x);
+  visit_drawn(&x, false);
   if (branches && !e->problem_at && result->points) open_branches(&x), visit_thresholds(&x);
+  if (!x.most_wrong) visit_drawn(&x, true);
   if (branches && e->problem_at) coverage_watch(branches, p);
   evidence_conclude(&x.evidence, p);
   if (x.error) case_conclude(result, VERDICT_ERROR, "%s", x.error->message);

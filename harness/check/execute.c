@@ -78,10 +78,11 @@ bool execute(const program *p, point arguments, execution *e, GError **error) {
   graph *g = e->g = graph_new_simplifying();
   e->failures = g_ptr_array_new_with_free_func(g_free);
   const expectation *checks = (const expectation *)(const void *)p->expectations->data;
-  values wanted = p->g->results, formal = graph_arguments(p->g);
+  g_autoptr(GArray) sides = g_array_new(FALSE, FALSE, sizeof(value));
   for (guint i = 0; i < p->expectations->len; i++)
-    wanted = values_append(g, wanted, VALUES(checks[i].actual, checks[i].expected));
-
+    g_array_append_vals(sides, (value[]){checks[i].actual, checks[i].expected}, 2);
+  values strays = values_from_array(g, p->stray_indices), formal = graph_arguments(p->g);
+  values wanted = values_append(g, values_append(g, p->g->results, values_from_array(g, sides)), strays);
   g_autofree bool *needed = graph_cone(p->g, wanted);
   g_autofree value *map = g_new0(value, p->g->size);
   for (int i = 0; i < formal.n; i++) {
@@ -96,6 +97,11 @@ bool execute(const program *p, point arguments, execution *e, GError **error) {
   progress_extend(graph_work(g, wanted));
   e->plan = plan_new(g, wanted, error);
   bool done = e->plan && plan_run(e->plan, arguments, error);
+  for (int i = 0; done && i < strays.n; i++) {
+    int line = node_at(p->g, strays.at[i])->from.line;
+    if (plan_output(e->plan, wanted.n - strays.n + i)->i)
+      done = refuse(error, "node %d (%s): an index is out of range", line, program_node_source(p, line)->op);
+  }
   for (int i = 0, first = p->g->results.n; done && i < (int)p->expectations->len; i++, first += 2)
     done = honour((trial){p, arguments, &checks[i], node_at(g, wanted.at[first]), plan_output(e->plan, first),
                           plan_output(e->plan, first + 1), NULL},

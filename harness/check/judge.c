@@ -182,10 +182,9 @@ static bool overflows(judge *j, point at, bool or_underflows, GError **error) {
 
 static slope_verdict confirm_reference(judge *j, bool thorough, const char **why) {
   const problem *p = j->p;
-  double elements = 0, affordable = j->settings.generated ? GENERATED_JACOBIAN_WORK : JACOBIAN_WORK;
-  for (int i = 0; i < p->claim_count; i++) elements += (double)count_of(p->g, p->claims[i].input);
+  double affordable = j->settings.generated ? GENERATED_JACOBIAN_WORK : JACOBIAN_WORK;
   bool chooses = j->settings.oracle == ORACLE_AUTO && thorough;
-  if (j->settings.oracle == ORACLE_JACOBIAN || (chooses && elements * p->forward_work <= affordable)) {
+  if (j->settings.oracle == ORACLE_JACOBIAN || (chooses && p->elements * p->forward_work <= affordable)) {
     slope_verdict answer = confirm_jacobian(j->confirmer, why);
     return answer == SLOPE_CONFIRMED ? confirm_probes(j->confirmer, false, why) : answer;
   }

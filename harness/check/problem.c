@@ -35,6 +35,7 @@ void problem_differentiate(problem *p) {
       reverse_mode(g, p->outputs, p->cotangents, (values){p->claim_count, inputs}, &p->cotangent_of);
   for (int i = 0; i < p->claim_count; i++) {
     everything[i] = p->claims[i].reference = references.at[i];
+    p->elements += (double)count_of(g, inputs[i]);
     everything[p->claim_count + i] = p->claims[i].candidates.at[0];
   }
   p->forward_work = graph_work(g, p->outputs);

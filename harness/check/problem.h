@@ -33,6 +33,7 @@ typedef struct {
   int known;
   const bool *forward;       /* whether the outputs depend on it */
   const value *cotangent_of; /* its true cotangent, or NO_VALUE */
+  double elements;           /* of the claims */
   double forward_work, work; /* of the outputs; and of those, the claims and the reference together */
 } problem;
 
@@ -53,8 +54,10 @@ static inline bool is_left_alone(const problem *p, const claim *c) {
 }
 
 /* A costly problem gets the cheapest confirmations, and every core. The bound is a few milliseconds. */
-static inline bool is_costly(const problem *p) { return p->work > 2e7; }
+static inline bool is_costly(const problem *p) { return p->work > 2e7 || p->elements > 5e5; }
 
+/* Each element is also drawn, compared and displaced. */
+static inline double point_work(const problem *p) { return p->work + 60 * p->elements; }
 /* As many as a few tenths of a second buy. More than one matters: at each, half of a ReLU's units are hidden.
  */
-static inline int points_deserved(const problem *p) { return (int)CLAMP(2e9 / p->work, 1, 48); }
+static inline int points_deserved(const problem *p) { return (int)CLAMP(2e9 / point_work(p), 1, 48); }

@@ -101,7 +101,7 @@ static void objective_finish(steerer *s, objective *o, value scalar) {
   for (int i = 0; i < s->count; i++) inputs[i] = s->moved[i] ? graph_arguments(o->g).at[i] : NO_VALUE;
   values gradients =
       reverse_mode(o->g, VALUES(scalar), VALUES(op_like(o->g, scalar, 1)), (values){s->count, inputs}, NULL);
-  o->work = graph_work(o->g, VALUES(scalar));
+  o->work = graph_work(o->g, VALUES(scalar)) + 4 * s->p->elements;
   steerer_spend(s, 4000.0 * o->g->size + 10.0 * s->p->g->size);
   o->alone = plan_new(o->g, VALUES(scalar), NULL);
   o->with_gradient = plan_new(o->g, values_append(o->g, VALUES(scalar), gradients), NULL);

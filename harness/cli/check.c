@@ -43,7 +43,10 @@ static void check_target(void *context, int64_t i) {
   const job *j = context;
   const target *t = &g_array_index(j->targets, target, i);
   case_result **results = &j->results[2 * i];
-  if (results[0]) return;
+  /* A costly case is read again later, which a pipe cannot be. */
+  bool rereadable = g_file_test(t->forward, G_FILE_TEST_IS_REGULAR) &&
+                    (!t->backward || g_file_test(t->backward, G_FILE_TEST_IS_REGULAR));
+  if (results[0] || (j->only_cheap && !rereadable)) return;
   double started = omp_get_wtime();
   progress_start(t->name, 0);
   g_autoptr(GError) error = NULL;

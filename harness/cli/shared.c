@@ -91,6 +91,12 @@ bool parse_options(char ***args, const command_help *help, shared_options *o, GE
        "Recompute values to stay within this (default: what is free)", "SIZE"},
       G_OPTION_ENTRY_NULL};
   o->started = omp_get_wtime();
+  /* GLib would read make's -j4 as two options. */
+  for (char **word = *args; *word && strcmp(*word, "--") != 0; word++) {
+    if (!g_str_has_prefix(*word, "-j") || !g_ascii_isdigit((*word)[2])) continue;
+    g_autofree char *joined = *word;
+    *word = g_strconcat("--jobs=", joined + 2, NULL);
+  }
   g_autoptr(GOptionContext) context = g_option_context_new(help->usage);
   g_autofree char *example = g_strconcat("Example:\n  ", help->example, NULL);
   g_option_context_set_summary(context, help->summary);

@@ -202,9 +202,15 @@ mlir_attr *scan_item(scanner *s) {
   return a;
 }
 
+/* Front ends hang dictionaries on ops, whose keys and words are not the op's own. */
+static const mlir_attr *own_children(const mlir_attr *a) {
+  return span_is(a->key, "mhlo.frontend_attributes") || span_is(a->key, "composite_attributes") ? NULL
+                                                                                                : a->children;
+}
+
 const mlir_attr *attr_find(const mlir_attr *list, const char *key) {
   for (const mlir_attr *a = list; a; a = a->next) {
-    const mlir_attr *found = span_is(a->key, key) ? a : attr_find(a->children, key);
+    const mlir_attr *found = span_is(a->key, key) ? a : attr_find(own_children(a), key);
     if (found) return found;
   }
   return NULL;
@@ -212,6 +218,7 @@ const mlir_attr *attr_find(const mlir_attr *list, const char *key) {
 
 bool attr_has_word(const mlir_attr *list, const char *word) {
   for (const mlir_attr *a = list; a; a = a->next)
-    if ((a->kind <= ATTR_STRING && span_is(a->text, word)) || attr_has_word(a->children, word)) return true;
+    if ((a->kind <= ATTR_STRING && span_is(a->text, word)) || attr_has_word(own_children(a), word))
+      return true;
   return false;
 }

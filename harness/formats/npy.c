@@ -38,6 +38,8 @@ static char *field(const char *dictionary, const char *key, const char *pattern)
 static bool read_header(const char *bytes, size_t size, header *h, GError **error) {
   if (size < MAGIC_BYTES + 6 || memcmp(bytes, MAGIC, MAGIC_BYTES) != 0)
     return refuse(error, "this is not a .npy file");
+  if (bytes[MAGIC_BYTES] < 1 || bytes[MAGIC_BYTES] > 3)
+    return refuse(error, "version %d of the .npy format is not supported", (guchar)bytes[MAGIC_BYTES]);
   size_t length_bytes = bytes[MAGIC_BYTES] == 1 ? 2 : 4, start = MAGIC_BYTES + 2 + length_bytes;
   h->data_offset = start + read_word(bytes + MAGIC_BYTES + 2, length_bytes, false);
   if (h->data_offset > size) return refuse(error, "the header is cut short");
@@ -77,8 +79,8 @@ cell *npy_decode(const char *bytes, size_t size, const tensor_type *type, GError
   }
   g_autofree cell *cells = g_new(cell, count + 1);
   for (size_t i = 0; i < count; i++) {
-    cells[i] =
-        cell_from_bits(h.type.element, read_word(bytes + h.data_offset + i * width, width, h.big_endian));
+    uint64_t word = read_word(bytes + h.data_offset + i * width, width, h.big_endian);
+    cells[i] = cell_from_bits(h.type.element, h.type.element == I1 ? word != 0 : word);
     if (convert(h.type.element, type->element, &cells[i])) continue;
     refuse(error, "element %zu is not a value of type %s", i, dtype_name(type->element));
     return NULL;

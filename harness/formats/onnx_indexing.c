@@ -4,7 +4,7 @@
 #include "kernels/eval/fold_constant.h"
 
 /* Input 1 as indices from 0. `extents` has one bound for all, or one per position along the last axis.
- * Constant indices must be in range; others cannot be vetted here, and the gather clamps them. */
+ * Constant indices must be in range; others are vetted when the model is run. */
 static value indices_within(onnx_site *s, dims extents) {
   graph *g = s->g;
   if (is_float(g, s->in[1])) return graph_fail(g, "the indices must be integers");
@@ -21,7 +21,9 @@ static value indices_within(onnx_site *s, dims extents) {
   if (!negative) return index;
   value bounds = extents.n == 1 ? op_like(g, index, (double)extents.at[0])
                                 : op_expand(g, onnx_vector(g, extents), *shape_of(g, index));
-  return op_select(g, op_compare_to(g, LT, index, 0), op_add(g, index, bounds), index);
+  index = op_select(g, op_compare_to(g, LT, index, 0), op_add(g, index, bounds), index);
+  if (!known) onnx_vet_indices(s, index, bounds);
+  return index;
 }
 
 static value gather(onnx_site *s) {

@@ -111,6 +111,8 @@ static value negative_log_likelihood(onnx_site *s, value log_probabilities) {
     counted = op_compare_to(g, NE, labels, (double)onnx_int(s, "ignore_index", 0));
     labels = op_mask(g, counted, labels);
   }
+  onnx_vet_indices(s, op_convert(g, labels, I64),
+                   op_splat(g, (tensor_type){I64, shape}, (double)onnx_shape(s, 0)->at[1]));
   value picked = op_reshape(g, op_take_along(g, log_probabilities, op_reshape(g, labels, column), 1), shape);
   value weights = s->in[2] ? op_take(g, s->in[2], labels) : op_like(g, picked, 1);
   value losses = op_mask(g, counted, op_neg(g, op_mul(g, picked, weights)));

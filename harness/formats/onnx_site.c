@@ -142,6 +142,12 @@ int64_t onnx_bound(int64_t position, int64_t extent, int64_t least, int64_t most
   return CLAMP(position, least, most);
 }
 
+void onnx_vet_indices(onnx_site *s, value indices, value bounds) {
+  value outside =
+      op_binary(s->g, OP_OR, op_compare_to(s->g, LT, indices, 0), op_compare(s->g, GE, indices, bounds));
+  g_array_append_vals(s->model->p->stray_indices, &(value){op_reduce_all(s->g, OP_OR, outside)}, 1);
+}
+
 value onnx_vector(graph *g, dims list) {
   cell cells[MAX_RANK];
   for (int i = 0; i < list.n; i++) cells[i].i = list.at[i];

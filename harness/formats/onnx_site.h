@@ -70,6 +70,8 @@ dims onnx_dims(onnx_site *s, integers list);
 void onnx_margins(onnx_site *s, integers pads, int64_t count, dims *low, dims *high);
 /* One end of a range along an axis: counted from the end if negative, then clamped. */
 int64_t onnx_bound(int64_t position, int64_t extent, int64_t least, int64_t most);
+/* A gather would clamp an index outside [0, bound), where ONNX has an error. This lets `run` give that. */
+void onnx_vet_indices(onnx_site *s, value indices, value bounds);
 /* The list as an i64 constant. */
 value onnx_vector(graph *g, dims list);
 /* Input 0 as a matrix: the axes before `axis` make its rows. */

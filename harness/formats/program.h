@@ -38,6 +38,8 @@ typedef struct {
   GHashTable *names;     /* of the function's own values, to `values` */
   GHashTable *locations; /* line to span */
   GArray *expectations;
+  GArray *stray_indices;     /* of value: boolean scalars, each true if a computed index of its line is out of
+                                range */
   GArray *weights, *sources; /* of a model; sources go by line */
 } program;
 

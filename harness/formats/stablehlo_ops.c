@@ -60,6 +60,15 @@ static value read_convert(site *s) { return op_convert(s->g, s->in.at[0], s->res
 static value read_unsigned_convert(site *s) {
   return op_convert(s->g, as_unsigned(s->g, s->in.at[0]), s->result.element);
 }
+/* To arith, an i1 is an integer of one bit: true is -1 with a sign, and truncating keeps the lowest bit. */
+static value read_signed_convert(site *s) {
+  value x = read_convert(s);
+  return element_of(s->g, s->in.at[0]) == I1 ? op_from(s->g, 0, x) : x;
+}
+static value read_truncation(site *s) {
+  if (s->result.element != I1) return read_convert(s);
+  return op_convert(s->g, op_binary(s->g, OP_AND, s->in.at[0], op_like(s->g, s->in.at[0], 1)), I1);
+}
 static value read_bitcast(site *s) { return op_bitcast(s->g, s->in.at[0], s->result.element); }
 static value read_square(site *s) { return op_square(s->g, s->in.at[0]); }
 static value read_is_pos_inf(site *s) { return op_compare_to(s->g, EQ, s->in.at[0], INFINITY); }
@@ -168,9 +177,9 @@ static const reader_row readers[] = {
     ONE("cmpi", 2, 2, read_arith_compare),
     ONE("extf", 1, 1, read_convert),
     ONE("truncf", 1, 1, read_convert),
-    ONE("extsi", 1, 1, read_convert),
-    ONE("trunci", 1, 1, read_convert),
-    ONE("sitofp", 1, 1, read_convert),
+    ONE("extsi", 1, 1, read_signed_convert),
+    ONE("trunci", 1, 1, read_truncation),
+    ONE("sitofp", 1, 1, read_signed_convert),
     ONE("fptosi", 1, 1, read_convert),
     ONE("index_cast", 1, 1, read_convert),
     ONE("extui", 1, 1, read_unsigned_convert),
@@ -257,6 +266,8 @@ static values single(site *s, value v) { return values_append(s->g, VALUES(v), N
 static values read_named(site *s, const char *qualified) {
   const char *bare = without_dialect(qualified);
   opcode op = elementwise_named(qualified);
+  if (op && g_str_has_prefix(qualified, "arith.") && s->result.element == I1 && op < OP_AND)
+    return single(s, graph_fail(s->g, "arithmetic on i1 is not supported"));
   if (op && s->in.n != op_table(op)->arity)
     return single(s, graph_fail(s->g, "it takes %d operands", op_table(op)->arity));
   if (op)

@@ -1,6 +1,8 @@
 /* Reading the ops that have regions. */
 #include "harness/formats/stablehlo_ops.h"
 
+#include <string.h>
+
 static reducer read_reducer(site *s, int which) {
   reducer r = {0};
   r.body = read_region(s, which, &r.captures).body;
@@ -108,6 +110,8 @@ values read_all_reduce(site *s) {
   bool listed =
       groups && groups->kind == ATTR_DENSE && groups->type->shape.n == 2 && type_count(groups->type) > 0;
   double replicas = (double)(listed ? groups->type->shape.at[1] : s->program->module->replicas);
+  if (listed && memchr(groups->text.at, '-', groups->text.length))
+    graph_fail(s->g, "groups of different sizes are not supported");
   opcode combine = read_combiner(s, 0, element_of(s->g, s->in.at[0]));
   value *results = values_new(s->g, s->in.n);
   for (int i = 0; i < s->in.n; i++) {

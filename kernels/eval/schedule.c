@@ -4,11 +4,11 @@
 
 /* A value that several tasks use is stored once recomputing it would cost more than about a trip to memory.
  */
-enum { MOST_SHARED_COST = 14, MOST_SHARED_LOADS = 2, MOST_INLINE_OPS = 64 };
+enum { MOST_SHARED_COST = 14, MOST_SHARED_LOADS = 2, MOST_INLINE_OPS = 64, MOST_STACKED_VIEWS = 16 };
 enum { SMALL_CELLS = 2048, SUMMARY_CELLS = 1 << 16, SUMMARY_RATIO = 32, MOST_SIBLINGS = 8, SEVERAL = -1 };
 
 typedef struct {
-  int uses, cost, ops, load_count;
+  int uses, cost, ops, views, load_count;
   value user; /* the one stored value that it is computed for, or SEVERAL */
   value loads[MOST_SHARED_LOADS + 1];
 } expression;
@@ -40,7 +40,9 @@ static void store_what_kernels_need(scheduler *s, values order) {
       if (op_is_view(n->op)) {
         layout l;
         fusion_source(&s->f, x, &l);
-        if (!layout_reshape(&l, shape_of(g, n->in.at[k]))) s->opaque[x] = true;
+        s->opaque[x] |=
+            s->facts[x].views == MOST_STACKED_VIEWS || !layout_reshape(&l, shape_of(g, n->in.at[k]));
+        s->facts[n->id].views = s->opaque[x] ? 1 : s->facts[x].views + 1;
         if (!s->opaque[x] && (op_is_view(node_at(g, x)->op) || node_is_splat(node_at(g, x)))) continue;
       }
       s->stored[x] |= !reads_tiles(n);

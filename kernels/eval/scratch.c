@@ -2,9 +2,10 @@
 
 #include "support/error.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
-static GMutex lock;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static mapping kept;
 
 static bool adopt(mapping *m, void *pages, size_t bytes, GError **error) {
@@ -27,10 +28,10 @@ void mapping_clear(mapping *m) {
 }
 
 static void exchange_with_kept(mapping *m) {
-  g_mutex_lock(&lock);
+  pthread_mutex_lock(&lock);
   mapping other = kept;
   kept = *m, *m = other;
-  g_mutex_unlock(&lock);
+  pthread_mutex_unlock(&lock);
 }
 
 bool scratch_take(mapping *m, size_t bytes, GError **error) {
@@ -49,9 +50,9 @@ void scratch_give_back(mapping *m) {
 }
 
 size_t scratch_kept(void) {
-  g_mutex_lock(&lock);
+  pthread_mutex_lock(&lock);
   size_t bytes = kept.bytes;
-  g_mutex_unlock(&lock);
+  pthread_mutex_unlock(&lock);
   return bytes;
 }
 

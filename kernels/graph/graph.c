@@ -19,6 +19,9 @@ static value append(graph *g, const node *n) {
   copy->id = g->size;
   copy->from = g->cursor;
   g->nodes[g->size] = copy, g->root->total++;
+  bool aliases = node_is_alias(g, copy);
+  copy->aliased = aliases ? operand_of(g, copy, 0)->aliased : copy->id;
+  copy->viewed = aliases || op_is_view(n->op) ? operand_of(g, copy, 0)->viewed : copy->id;
   return g->size++;
 }
 
@@ -130,18 +133,6 @@ value graph_argument(graph *g, tensor_type type) {
 
 void graph_return(graph *g, values results) {
   g->results = (values){results.n, arena_copy(g->memory, results.at, sizeof(value) * (size_t)results.n)};
-}
-
-const node *behind_aliases(const graph *g, value v) {
-  const node *n = g->nodes[v];
-  while (node_is_alias(g, n)) n = operand_of(g, n, 0);
-  return n;
-}
-
-const node *behind_views(const graph *g, value v) {
-  const node *n = g->nodes[v];
-  while (op_is_view(n->op) || node_is_alias(g, n)) n = operand_of(g, n, 0);
-  return n;
 }
 
 int region_first_capture(const node *n, int which) {

@@ -45,6 +45,7 @@ typedef struct {
   const region *regions;
   int region_count;
   origin from;
+  value aliased, viewed; /* set as it is added: see behind_aliases and behind_views */
 } node;
 
 struct graph {
@@ -101,8 +102,8 @@ static inline bool node_is_alias(const graph *g, const node *n) {
          (n->op == OP_CONVERT && is_float(g, n->id) && is_float(g, n->in.at[0]));
 }
 /* What `v` is an alias of; and what it is an alias or a view of. */
-const node *behind_aliases(const graph *g, value v);
-const node *behind_views(const graph *g, value v);
+static inline const node *behind_aliases(const graph *g, value v) { return g->nodes[g->nodes[v]->aliased]; }
+static inline const node *behind_views(const graph *g, value v) { return g->nodes[g->nodes[v]->viewed]; }
 
 /* Where among the operands of `n` the captures of one of its regions start. */
 int region_first_capture(const node *n, int which);

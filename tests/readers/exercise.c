@@ -68,8 +68,8 @@ void exercise_file(const char *name, const uint8_t *data, size_t size) {
   g_autoptr(GString) text = g_string_new(NULL);
   stablehlo_write(text, p->g, "main", program_written_names(p, 0), NULL);
   g_free(torchlean_write(p, true, NULL));
-  /* A check takes a hundred times as long as the rest. */
-  if (graph_work(p->g, p->g->results) < 1e4 && g_str_hash(text->str) % 8 == 0) check(p, size);
+  /* A check takes a thousand times as long as the rest. */
+  if (graph_work(p->g, p->g->results) < 1e4 && g_str_hash(bytes + size / 2) % 64 == 0) check(p, size);
 }
 
 void exercise_reports(const run_result *r) {

@@ -1,0 +1,229 @@
+/* Ways to make a wrong gradient pass, none of which may work. Each has its right twin, which must pass. */
+#include "tests/pairs.h"
+
+#include "harness/formats/npy.h"
+
+#include <unistd.h>
+
+/* `gate` computes %on from %x. The forward is 2x there and x elsewhere; the wrong backward forgets the 2. */
+static void assert_branch_is_visited(const char *type, const char *gate) {
+  g_autofree char *forward = g_strconcat(gate, "%d = add %x, %x; %y = select %on, %d, %x$!", NULL);
+  g_autofree char *right = g_strconcat(gate, "%d = add %dy, %dy; %y = select %on, %d, %dy$!", NULL);
+  assert_verdict(VERDICT_PASS, type, forward, right);
+  assert_verdict(VERDICT_FAIL, type, forward, "%y = add %dy, %dy;");
+  assert_verdict(VERDICT_FAIL, type, forward, "%n = negate %dy; %y = negate %n;");
+}
+
+#define SUM(name, of)                                                                                        \
+  "%z" name " = constant dense<0.0> : tensor<f64>\n%r" name " = reduce(" of " init: %z" name                 \
+  ") applies stablehlo.add across dimensions=[0] : ($T, tensor<f64>) -> tensor<f64>\n%" name                 \
+  " = broadcast_in_dim %r" name ", dims=[] : (tensor<f64>) -> $T\n"
+
+Test(false_green, a_branch_far_from_any_random_point) {
+  assert_branch_is_visited("6xf64",
+                           CONSTANT("c", "1.0e9") "%s = multiply %x, %x; %on = compare GT, %s, %c$?");
+  assert_branch_is_visited(
+      "6xf64", CONSTANT("c", "9.0") "%a = abs %x; %l = log_plus_one %a; %on = compare GT, %l, %c$?");
+  assert_branch_is_visited("6xf64", CONSTANT("c", "-5000.0") CONSTANT("k", "0.01")
+                                        SUM("t", "%x") "%s = multiply %t, %k; %on = compare LT, %s, %c$?");
+  assert_branch_is_visited(
+      "100000xf64",
+      CONSTANT("c",
+               "1.0e6") "%s = multiply %x, %x; %e = tanh %x; %u = add %s, %e; %on = compare GT, %u, %c$?");
+}
+
+Test(false_green, a_branch_in_a_narrow_window) {
+  assert_branch_is_visited("6xf64",
+                           CONSTANT("a", "50.0")
+                               CONSTANT("b", "50.02") "%s = multiply %x, %x; %p = compare GT, %s, %a$? %q = "
+                                                      "compare LT, %s, %b$? %on = and %p, %q : $M\n");
+  assert_branch_is_visited(
+      "6xf64", CONSTANT("a", "3.7")
+                   CONSTANT("w", "0.0005") "%s = subtract %x, %a; %t = abs %s; %on = compare LT, %t, %w$?");
+}
+
+Test(false_green, a_branch_inside_another) {
+  const char *gates =
+      CONSTANT("c", "1.0e8") "%r = reverse %x, dims=[0]; %x3 = multiply %x, %x; %r3 = multiply %r, %r; %p = "
+                             "compare GT, %x3, %c$? %q = compare GT, %r3, %c$?";
+  g_autofree char *forward =
+      g_strconcat(gates, "%d = add %x, %x; %i = select %q, %d, %x$! %y = select %p, %i, %x$!", NULL);
+  assert_verdict(VERDICT_FAIL, "2xf64", forward, "%n = negate %dy; %y = negate %n;");
+}
+
+Test(false_green, a_branch_of_the_backward_alone) {
+  assert_verdict(VERDICT_FAIL, "6xf64", "%y = negate %x;",
+                 CONSTANT("c", "1.0e12") "%s = multiply %dy, %dy; %on = compare GT, %s, %c$? %n = negate "
+                                         "%dy; %y = select %on, %dy, %n$!");
+  /* Its threshold is a thousandth past the forward's. */
+  assert_verdict(VERDICT_FAIL, "2xf64", CONSTANT("c", "6.0") "%s = exponential %x; %y = minimum %s, %c;",
+                 CONSTANT("c", "6.006")
+                     CONSTANT("z", "0.0") "%s = exponential %x; %on = compare LT, %s, %c$? %d = multiply %s, "
+                                          "%dy; %y = select %on, %d, %z$!");
+}
+
+Test(false_green, a_branch_on_an_integer) {
+  const char *text =
+      "func.func @forward(%x: tensor<4xf32>, %id: tensor<4xi32>) -> tensor<4xf32> {\n"
+      "%c = stablehlo.constant dense<-100> : tensor<4xi32>\n%z = stablehlo.constant dense<0.0> : "
+      "tensor<4xf32>\n"
+      "%on = stablehlo.compare EQ, %id, %c : (tensor<4xi32>, tensor<4xi32>) -> tensor<4xi1>\n"
+      "%y = stablehlo.select %on, %z, %x : tensor<4xi1>, tensor<4xf32>\nreturn %y : tensor<4xf32> }\n"
+      "func.func @backward(%x: tensor<4xf32>, %id: tensor<4xi32>, %dy: tensor<4xf32>) -> tensor<4xf32> "
+      "{\nreturn %dy : tensor<4xf32> }";
+  g_autoptr(case_result) result = check_text(text, NULL);
+  cr_assert_eq(result->verdict, VERDICT_FAIL);
+}
+
+#define SHIFTED CONSTANT("c", "5000.0") CONSTANT("z", "0.0") "%s = subtract %x, %c;"
+#define RELU_BACKWARD SHIFTED "%on = compare GT, %s, %z$? %g = select %on, %dy, %z$!"
+#define TANH_BACKWARD                                                                                        \
+  SHIFTED CONSTANT(                                                                                          \
+      "one", "1.0") "%t = tanh %s; %tt = multiply %t, %t; %u = subtract %one, %tt; %g = multiply %u, %dy;"
+
+Test(false_green, a_dead_or_saturated_network_is_brought_to_life) {
+  for (const char *const *type = (const char *[]){"8xf32", "510000xf32", NULL}; *type; type++) {
+    assert_verdict(VERDICT_PASS, *type, SHIFTED "%y = maximum %s, %z;", RELU_BACKWARD "%y = add %g, %z;");
+    assert_verdict(VERDICT_FAIL, *type, SHIFTED "%y = maximum %s, %z;", RELU_BACKWARD "%y = add %g, %g;");
+  }
+  assert_verdict(VERDICT_PASS, "8xf32", SHIFTED "%y = tanh %s;", TANH_BACKWARD "%y = add %g, %z;");
+  assert_verdict(VERDICT_FAIL, "8xf32", SHIFTED "%y = tanh %s;", TANH_BACKWARD "%y = add %g, %g;");
+  assert_verdict(VERDICT_FAIL, "510000xf32", SHIFTED "%y = tanh %s;", TANH_BACKWARD "%y = add %g, %g;");
+}
+
+Test(false_green, one_that_cannot_be_is_inconclusive) {
+  check_options ranged = {.ranges = (char *[]){"x=-1:1", NULL}};
+  assert_verdict_with(ranged, VERDICT_INCONCLUSIVE, "8xf32", SHIFTED "%y = maximum %s, %z;",
+                      RELU_BACKWARD "%y = add %g, %g;");
+  assert_verdict_with(ranged, VERDICT_INCONCLUSIVE, "8xf32", SHIFTED "%y = tanh %s;",
+                      TANH_BACKWARD "%y = add %g, %g;");
+  assert_verdict(VERDICT_INCONCLUSIVE, "8xf32",
+                 CONSTANT("c", "100.0") "%a = sine %x; %s = add %a, %c; %y = tanh %s;", CONSTANT("y", "0.0"));
+  const char *zeros = scratch_file("zeros.npy", NULL);
+  cr_assert(npy_write(zeros, &(tensor_type){F32, DIMS(8)}, (cell[8]){{0}}, NULL));
+  g_autofree char *input = g_strconcat("x=", zeros, NULL);
+  assert_verdict_with((check_options){.inputs = (char *[]){input, NULL}}, VERDICT_INCONCLUSIVE, "8xf32",
+                      "%y = multiply %x, %x;", "%y = multiply %x, %dy;");
+}
+
+Test(false_green, a_tolerance_that_cancellation_blows_up) {
+  assert_verdict(VERDICT_INCONCLUSIVE, "8xf64", "%y = sine %x;",
+                 CONSTANT("big", "1.0e22") "%u = add %dy, %big; %y = subtract %u, %big;");
+  const char *lost =
+      CONSTANT("big", "1.0e22") "%u = add %x, %big; %v = subtract %u, %big; %y = multiply %v, %v;";
+  assert_verdict(VERDICT_INCONCLUSIVE, "8xf64", lost, CONSTANT("y", "0.0"));
+}
+
+/* The gradient is %w dy, where the last `tiny` elements of %w are 1e-9 of the rest. */
+static void assert_tiny_part_is_judged(int count, int tiny) {
+  g_autofree char *type = g_strdup_printf("%dxf32", count);
+  g_autofree char *weights = g_strdup_printf(
+      "%%i = iota dim=0;"
+      "%%n = constant dense<%d.0>; %%big = constant dense<0.3>; %%small = constant dense<3.0e-10>;"
+      "%%on = compare LT, %%i, %%n$? %%w = select %%on, %%big, %%small$!",
+      count - tiny);
+  g_autofree char *forward = g_strconcat(weights, "%t = sine %x; %y = multiply %t, %w;", NULL);
+  for (int wrong = 0; wrong < 2; wrong++) {
+    g_autofree char *backward = g_strconcat(
+        weights,
+        "%t = cosine %x; %u = multiply %t, %w; %g = multiply %u, %dy; %m = negate %g; %y = select %on, %g, ",
+        wrong ? "%m$!" : "%g$!", NULL);
+    assert_verdict(wrong ? VERDICT_FAIL : VERDICT_PASS, type, forward, backward);
+  }
+}
+
+Test(false_green, a_wrong_part_that_is_tiny_beside_the_rest) {
+  assert_tiny_part_is_judged(16, 1);
+  assert_tiny_part_is_judged(510000, 1);
+  assert_tiny_part_is_judged(510000, 100000);
+}
+
+Test(false_green, nan_or_infinity_on_either_side) {
+  assert_verdict(VERDICT_FAIL, "8xf32", "%y = sine %x;", CONSTANT("y", "0x7FC00000"));
+  assert_verdict(VERDICT_FAIL, "8xf32", "%y = sine %x;", CONSTANT("y", "0x7F800000"));
+  assert_verdict(VERDICT_FAIL, "8xf32", "%y = subtract %x, %x;", CONSTANT("y", "0x7FC00000"));
+  assert_verdict(VERDICT_INCONCLUSIVE, "8xf32", CONSTANT("c", "0x7FC00000") "%y = multiply %x, %c;",
+                 CONSTANT("c", "0x7FC00000") "%y = multiply %dy, %c;");
+  assert_verdict(VERDICT_INCONCLUSIVE, "8xf32", CONSTANT("c", "0x7F800000") "%y = multiply %x, %c;",
+                 CONSTANT("c", "0x7F800000") "%y = multiply %dy, %c;");
+}
+
+Test(false_green, a_parameter_that_is_never_returned) {
+  g_autofree char *step = corpus_text("right/sgd_step.mlir");
+  const struct {
+    const char *name, *result, *type;
+  } lost[] = {{"W0", "%newW0, ", "tensor<6x6xf32>, "},
+              {"W1", "%newW1, ", "tensor<6x4xf32>, "},
+              {"b1", "%newb1, ", "tensor<4xf32>, "}};
+  for (size_t i = 0; i < G_N_ELEMENTS(lost); i++) {
+    g_autoptr(GString) text = g_string_new(step);
+    g_string_replace(text, lost[i].result, "", 1);
+    g_string_erase(text, g_strrstr(text->str, lost[i].type) - text->str, (gssize)strlen(lost[i].type));
+    g_string_erase(text, strstr(strstr(text->str, "-> ("), lost[i].type) - text->str,
+                   (gssize)strlen(lost[i].type));
+    g_autoptr(case_result) result = check_text(text->str, NULL);
+    cr_assert_eq(result->verdict, VERDICT_INCONCLUSIVE, "%s: %s", lost[i].name, result->message);
+    assert_contains(result->message, lost[i].name);
+    cr_assert_null(strstr(result->message, "%x"));
+    g_autoptr(case_result) frozen =
+        check_text(text->str, &(check_options){.skip = (char *[]){(char *)lost[i].name, NULL}});
+    cr_assert_eq(frozen->verdict, VERDICT_PASS, "%s", frozen->message);
+  }
+}
+
+Test(false_green, a_forward_is_never_its_own_backward) {
+  g_auto(outcome) twice =
+      VJPCHECK("check", "corpus/right/relu6.fwd.mlir", "--backward", "corpus/right/relu6.fwd.mlir");
+  cr_assert_eq(twice.code, VERDICT_ERROR);
+  g_autoptr(case_result) residual = check_text(
+      "func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {\n%t = stablehlo.tanh %x : tensor<4xf32>\n"
+      "%y = stablehlo.add %x, %t : tensor<4xf32>\nreturn %y : tensor<4xf32> }",
+      NULL);
+  cr_assert_eq(residual->verdict, VERDICT_ERROR);
+}
+
+Test(false_green, a_linked_folder_is_searched_and_a_cycle_is_no_trouble) {
+  g_autofree char *right = corpus_text("right/softmax.mlir"),
+                  *folder = g_path_get_dirname(scratch_file("right.mlir", right));
+  cr_assert_eq(symlink(SOURCE_ROOT "/corpus/wrong", scratch_file("linked", NULL)), 0);
+  cr_assert_eq(symlink(folder, scratch_file("cycle", NULL)), 0);
+  g_auto(outcome) o = VJPCHECK("check", folder);
+  cr_assert_eq(o.code, VERDICT_FAIL);
+  assert_contains(o.out, "1 passed, 2 failed");
+}
+
+Test(false_green, shards_merge_into_the_whole_run_and_a_lost_one_is_an_error) {
+  const char *parts[] = {scratch_file("1.json", NULL), scratch_file("2.json", NULL)};
+  g_auto(outcome) first = VJPCHECK("fuzz", "relu", "--cases", "9", "--shard", "1/2", "--json", parts[0]);
+  g_auto(outcome) second = VJPCHECK("fuzz", "relu", "--cases", "9", "--shard", "2/2", "--json", parts[1]);
+  g_auto(outcome) whole = VJPCHECK("fuzz", "relu", "--cases", "9"),
+                  merged = VJPCHECK("report", parts[1], parts[0]);
+  cr_assert_eq(merged.code, VERDICT_PASS);
+  g_autofree char *checked =
+      g_strndup(strstr(whole.out, "Checked:"), strcspn(strstr(whole.out, "Checked:"), "\n"));
+  assert_contains(merged.out, checked);
+  g_auto(outcome) lacking = VJPCHECK("report", parts[0], parts[0]);
+  cr_assert_eq(lacking.code, VERDICT_ERROR);
+  assert_contains(lacking.out, "shard 2/2");
+}
+
+Test(false_green, an_interrupted_count_of_cases_is_no_pass) {
+  g_auto(outcome) o =
+      VJPCHECK("fuzz", "--emitter",
+               "echo '{\"protocol\": 1, \"ops\": {\"relu\": {}}}'; read -r request; kill $PPID; sleep 9");
+  cr_assert_eq(o.code, VERDICT_INCONCLUSIVE, "%s%s", o.out, o.err);
+}
+
+Test(false_green, a_report_that_cannot_be_written_or_would_replace_a_graph) {
+  for (const char *const *option = (const char *[]){"--json", "--junit", "--html", "--markdown", NULL};
+       *option; option++) {
+    g_auto(outcome) full = VJPCHECK("check", "corpus/right/softmax.mlir", *option, "/dev/full");
+    cr_assert_eq(full.code, VERDICT_ERROR);
+    assert_contains(full.err, "/dev/full cannot be written");
+  }
+  const char *first = scratch_file("first.mlir", "kept");
+  g_auto(outcome) o = VJPCHECK("check", "--junit", first, "corpus/right/softmax.mlir");
+  g_autofree char *text = NULL;
+  cr_assert(o.code == VERDICT_ERROR && g_file_get_contents(first, &text, NULL, NULL) &&
+            !strcmp(text, "kept"));
+}
