@@ -1,5 +1,5 @@
 project('vjpcheck', 'c',
-  version: '0.1.0',
+  version: files('VERSION'),
   meson_version: '>= 1.0',
   default_options: ['c_std=c11', 'buildtype=release', 'debug=true', 'warning_level=2'])
 

@@ -59,12 +59,8 @@ static const char *borrowed_text(reader *r, const cJSON *object, const char *key
   return item ? item->valuestring : otherwise;
 }
 
-static const char *kept(reader *r, const char *text) {
-  return text ? arena_text(r->memory, text, strlen(text)) : NULL;
-}
-
 static const char *text_field(reader *r, const cJSON *object, const char *key, const char *otherwise) {
-  return kept(r, borrowed_text(r, object, key, otherwise));
+  return arena_string(r->memory, borrowed_text(r, object, key, otherwise));
 }
 
 static const char *interned_field(reader *r, const cJSON *object, const char *key, const char *otherwise) {
@@ -194,9 +190,9 @@ static fault read_fault(reader *r, const cJSON *object) {
 static parameter read_parameter(reader *r, const cJSON *item) {
   double x = item->valuedouble;
   if (cJSON_IsNumber(item) && x == floor(x) && fabs(x) < 0x1p63)
-    return (parameter){kept(r, item->string), (int64_t)x};
+    return (parameter){arena_string(r->memory, item->string), (int64_t)x};
   g_autofree char *json = json_print(item);
-  return (parameter){kept(r, item->string), 0, kept(r, json)};
+  return (parameter){arena_string(r->memory, item->string), 0, arena_string(r->memory, json)};
 }
 
 static void read_lists(reader *r, const cJSON *object, case_result *c) {
@@ -250,7 +246,8 @@ static stored_run read_run(reader *r, const cJSON *object) {
                       interned_field(r, object, "seed", "unknown"),
                       seconds_field(r, object),
                       int_field(r, object, "shard"),
-                      int_field(r, object, "shards")};
+                      int_field(r, object, "shards"),
+                      interned_field(r, object, "summary", NULL)};
 }
 
 static bool check_format(const cJSON *report, GError **error) {

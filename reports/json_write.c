@@ -136,6 +136,7 @@ static void fill_run(cJSON *object, const stored_run *run) {
   add_text(object, "command", run->command);
   add_text(object, "seed", run->seed);
   add_number(object, "seconds", run->seconds);
+  add_text(object, "summary", run->summary);
   if (run->shards > 1) add_number(object, "shard", run->shard), add_number(object, "shards", run->shards);
 }
 
@@ -148,7 +149,8 @@ static bool is_merged(const run_result *r) { return r->stored && r->stored->len 
 
 static void add_origin(cJSON *report, const run_result *r) {
   g_autofree char *seed = g_strdup_printf("%" G_GUINT64_FORMAT, r->seed);
-  stored_run own = {r->command, VJPCHECK_VERSION, r->stored ? NULL : seed, r->seconds, r->shard, r->shards};
+  stored_run own = {r->command, VJPCHECK_VERSION, r->stored ? NULL : seed, r->seconds, r->shard,
+                    r->shards,  r->summary};
   fill_run(report, r->stored && !is_merged(r) ? &g_array_index(r->stored, stored_run, 0) : &own);
   if (is_merged(r)) add_runs(report, "runs", r->stored);
   if (r->baseline) add_runs(report, "baseline", r->baseline);

@@ -41,7 +41,7 @@ static void excuse(case_result *c, entry *entries, guint count) {
     e->met_a_case = true, e->met_a_failure |= c->verdict != VERDICT_PASS;
     if (c->verdict != e->verdict || c->finding == FINDING_KNOWN) continue;
     c->remark = c->remark ? arena_printf(c->memory, "%s (%s)", e->reason, c->remark)
-                          : arena_printf(c->memory, "%s", e->reason);
+                          : arena_string(c->memory, e->reason);
     c->finding = FINDING_KNOWN;
   }
 }

@@ -15,7 +15,7 @@ verdict verdict_worse(verdict a, verdict b) {
 case_result *case_new(const char *suite, const char *name) {
   arena *memory = arena_new_small();
   case_result *c = arena_array(memory, case_result, 1);
-  c->memory = memory, c->suite = suite, c->name = arena_text(memory, name, strlen(name));
+  c->memory = memory, c->suite = suite, c->name = arena_string(memory, name);
   /* Empty, but not NULL: lists are walked by pointer. */
   c->gradients = arena_array(memory, gradient_result, 0), c->params = arena_array(memory, parameter, 0);
   return c;

@@ -74,7 +74,8 @@ typedef enum {
 typedef struct {
   const char *command, *version, *seed;
   double seconds;
-  int shard, shards; /* `shard` counts from 0; no shards for a whole run */
+  int shard, shards;   /* `shard` counts from 0; no shards for a whole run */
+  const char *summary; /* as in run_result */
 } stored_run;
 
 /* The suite of cases that are named by their file, and need no other name before theirs. */
@@ -138,8 +139,9 @@ typedef struct {
   GArray *suites;    /* of suite_result */
   GPtrArray *cases;  /* a suite's cases are consecutive */
   double seconds;
-  int shard, shards; /* as in stored_run */
-  int64_t exhibited; /* how many numbers the cases' exhibits hold */
+  int shard, shards;   /* as in stored_run */
+  const char *summary; /* lines on what a campaign covered and found, or NULL */
+  int64_t exhibited;   /* how many numbers the cases' exhibits hold */
 
   /* Only for stored runs, merged and reviewed: */
   GArray *stored, *baseline; /* of stored_run, or NULL */

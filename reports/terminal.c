@@ -162,7 +162,9 @@ char *report_terminal(const run_result *r, bool by_suite, bool colour) {
   bool tabulates = by_suite || r->stored;
   if (findings->len && (tabulates || run_count(r, VERDICT_PASS))) end_line(&s);
   (tabulates ? put_suites : put_passes)(&s, r);
-  if (findings->len) end_line(&s);
+  g_autofree char *summary = printable(r->summary ? r->summary : "");
+  if (*summary) g_string_append_printf(s.out, "\n%s", summary);
+  if (findings->len || *summary) end_line(&s);
   put(&s, DIM, "Checked: %s.", o.checked), end_line(&s);
   put(&s, DIM, "Not checked: %s.", o.unchecked), end_line(&s);
   /* By now the first line has scrolled away. */

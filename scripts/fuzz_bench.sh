@@ -22,5 +22,5 @@ for _ in 1 2 3 4 5 6 7 8 9 10; do
   sleep $((soak / 11))
   grep VmRSS "/proc/$!/status"
 done
-wait
-tail -n 1 "$1/soak.txt"
+wait $!
+head -n 1 "$1/soak.txt"

@@ -68,9 +68,11 @@ char *arena_text(arena *a, const char *text, size_t length) {
   return copy;
 }
 
+char *arena_string(arena *a, const char *text) { return text ? arena_text(a, text, strlen(text)) : NULL; }
+
 char *arena_vprintf(arena *a, const char *format, va_list args) {
   g_autofree char *text = g_strdup_vprintf(format, args);
-  return arena_text(a, text, strlen(text));
+  return arena_string(a, text);
 }
 
 char *arena_printf(arena *a, const char *format, ...) {

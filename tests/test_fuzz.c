@@ -59,10 +59,11 @@ Test(fuzz, an_emitter_that_misbehaves_is_a_finding_and_leaves_no_process) {
                                  {"echo {}", "neither"}};
   const char *pids = scratch_file("pids", NULL);
   for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
-    g_autofree char *command = g_strdup_printf("sleep 60 & echo $! > %s; echo '{\"protocol\": 1, \"ops\": "
-                                               "{\"f\": {\"on\": {\"choices\": [true, false]}}}}'; "
-                                               "while read -r line; do %s; done",
-                                               pids, ways[i][0]);
+    g_autofree char *command =
+        g_strdup_printf("setsid sleep 60 & echo $! > %s; echo '{\"protocol\": 1, \"ops\": "
+                        "{\"f\": {\"on\": {\"choices\": [true, false]}}}}'; "
+                        "while read -r line; do %s; done",
+                        pids, ways[i][0]);
     g_auto(outcome) o =
         VJPCHECK("fuzz", "--emitter", command, "--cases", "2", "--timeout", "0.4", "--json", "-");
     cr_assert_eq(o.code, 1, "%s", o.err);

@@ -19,11 +19,6 @@ struct confirmer {
   const cell **along; /* by argument */
 };
 
-static int64_t size_of(const confirmer *c, int i) { return count_of(c->p->g, c->p->claims[i].input); }
-static int argument_of(const confirmer *c, int i) {
-  return node_number(node_at(c->p->g, c->p->claims[i].input));
-}
-
 confirmer *confirmer_new(arena *memory, const problem *p, numeric *oracle, const comparison *comparisons) {
   confirmer *c = arena_array(memory, confirmer, 1);
   *c = (confirmer){memory,
@@ -35,7 +30,7 @@ confirmer *confirmer_new(arena *memory, const problem *p, numeric *oracle, const
                    arena_array(memory, double, p->claim_count),
                    arena_array(memory, const cell *, graph_arguments(p->g).n)};
   for (int i = 0; i < p->claim_count; i++)
-    c->direction[i] = arena_alloc(memory, sizeof(cell) * (size_t)size_of(c, i));
+    c->direction[i] = arena_alloc(memory, sizeof(cell) * (size_t)claim_size(c->p, i));
   return c;
 }
 
@@ -53,11 +48,11 @@ static double unit_of(const cell *x, int64_t count, bool *has_outliers) {
 void confirmer_move_to(confirmer *c, point at, uint64_t seed) {
   c->at = at;
   for (int i = 0; i < c->p->claim_count; i++) {
-    const cell *x = at[argument_of(c, i)];
+    const cell *x = at[c->p->claims[i].index];
     bool has_outliers = false;
-    c->unit[i] = unit_of(x, size_of(c, i), &has_outliers);
-    draw_uniform(c->direction[i], size_of(c, i), c->unit[i], mix(seed, (uint64_t)i));
-    for (int64_t k = 0; has_outliers && k < size_of(c, i); k++)
+    c->unit[i] = unit_of(x, claim_size(c->p, i), &has_outliers);
+    draw_uniform(c->direction[i], claim_size(c->p, i), c->unit[i], mix(seed, (uint64_t)i));
+    for (int64_t k = 0; has_outliers && k < claim_size(c->p, i); k++)
       c->direction[i][k].f *= MAX(1, fabs(x[k].f) / c->unit[i]);
   }
 }
@@ -89,15 +84,16 @@ static slope_verdict probe(confirmer *c, bool screen, double least_size, const c
                            const char **why) {
   prediction expected = {0};
   for (int i = 0; i < c->p->claim_count; i++)
-    if (c->along[argument_of(c, i)])
-      predict(c->comparisons[i].want, c->at[argument_of(c, i)], c->direction[i], size_of(c, i), &expected);
+    if (c->along[c->p->claims[i].index])
+      predict(c->comparisons[i].want, c->at[c->p->claims[i].index], c->direction[i], claim_size(c->p, i),
+              &expected);
   expected.size = MAX(expected.size, least_size);
   return ask(c, &(heading){.along = c->along}, &expected, screen, about, why);
 }
 
 static void move_only(confirmer *c, int only) {
   for (int i = 0; i < c->p->claim_count; i++)
-    c->along[argument_of(c, i)] = only < 0 || i == only ? c->direction[i] : NULL;
+    c->along[c->p->claims[i].index] = only < 0 || i == only ? c->direction[i] : NULL;
 }
 
 /* A gradient that is zero, or nearly, is judged beside the others. */
@@ -122,8 +118,8 @@ slope_verdict confirm_jacobian(confirmer *c, const char **why) {
   double least = least_size(c);
   for (int i = 0; i < c->p->claim_count; i++) {
     const comparison *x = &c->comparisons[i];
-    for (int64_t k = 0; k < size_of(c, i); k++) {
-      heading h = {NULL, argument_of(c, i), k, c->unit[i]};
+    for (int64_t k = 0; k < claim_size(c->p, i); k++) {
+      heading h = {NULL, c->p->claims[i].index, k, c->unit[i]};
       prediction expected = {x->want[k].f * h.length, MAX(x->largest * h.length, least),
                              fabs(x->want[k].f * c->at[h.argument][k].f)};
       slope_verdict answer = ask(c, &h, &expected, true, c->p->claims[i].name, why);
@@ -137,14 +133,15 @@ slope_verdict confirm_difference(confirmer *c, const char **why) {
   for (int i = 0; i < c->p->claim_count; i++) {
     const comparison *x = &c->comparisons[i];
     cell *u = c->direction[i];
-    c->along[argument_of(c, i)] = x->worst.count ? u : NULL;
+    c->along[c->p->claims[i].index] = x->worst.count ? u : NULL;
     double furthest = 0;
-    for (int64_t k = 0; k < size_of(c, i) && x->worst.count; k++) {
+    for (int64_t k = 0; k < claim_size(c->p, i) && x->worst.count; k++) {
       u[k].f = x->got[k].f / x->multiple - x->want[k].f;
       if (!isfinite(u[k].f)) u[k].f = x->largest + 1;
       furthest = MAX(furthest, fabs(u[k].f));
     }
-    for (int64_t k = 0; k < size_of(c, i) && x->worst.count; k++) u[k].f = u[k].f / furthest * c->unit[i];
+    for (int64_t k = 0; k < claim_size(c->p, i) && x->worst.count; k++)
+      u[k].f = u[k].f / furthest * c->unit[i];
   }
   if (is_costly(c->p)) progress_extend(2 * c->p->forward_work);
   return probe(c, is_costly(c->p), least_size(c), "the difference between the two", why);

@@ -3,6 +3,7 @@
 #include "kernels/ops/build.h"
 #include "oracles/freeze.h"
 #include "support/mix.h"
+#include "support/order.h"
 
 enum { NEGATIVE = 1, POSITIVE = 2 };
 
@@ -82,8 +83,6 @@ static bool is_one_sided(const coverage *c, const branch *b) {
   return !b->in_backward && (coverage_lacks(c, b, true) || coverage_lacks(c, b, false));
 }
 
-static int ascending(const void *left, const void *right) { return *(const int *)left - *(const int *)right; }
-
 GArray *coverage_gaps(const coverage *c) {
   GArray *lines = g_array_new(FALSE, FALSE, sizeof(int));
   g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
@@ -92,7 +91,7 @@ GArray *coverage_gaps(const coverage *c) {
     if (!b->saturates && is_one_sided(c, b) && g_hash_table_add(listed, GINT_TO_POINTER(b->at->from.line)))
       g_array_append_val(lines, b->at->from.line);
   }
-  g_array_sort(lines, ascending);
+  g_array_sort(lines, compare_ints);
   return lines;
 }
 

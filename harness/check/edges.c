@@ -28,8 +28,6 @@ typedef struct {
   const cell **along;       /* by argument */
 } visit;
 
-static int64_t size_of(const visit *v, int i) { return count_of(v->p->g, v->p->claims[i].input); }
-
 void fail_at_edge(const problem *p, int i, point at, const char *why, case_result *result) {
   const claim *c = &p->claims[i];
   gradient_result *g = gradient_of(result, c);
@@ -49,7 +47,7 @@ static prediction aim(visit *v, int only) {
   for (int i = 0; i < v->p->claim_count; i++) {
     int argument = v->p->claims[i].index;
     v->along[argument] = only < 0 || only == i ? v->direction[i] : NULL;
-    for (int64_t k = 0; v->along[argument] && k < size_of(v, i); k++) {
+    for (int64_t k = 0; v->along[argument] && k < claim_size(v->p, i); k++) {
       double gradient = v->emitted[i][k].f / v->usual[i].multiple, term = gradient * v->direction[i][k].f;
       sum = (prediction){sum.slope + term, hypot(sum.size, term),
                          hypot(sum.lever, gradient * v->at[argument][k].f)};
@@ -61,9 +59,9 @@ static prediction aim(visit *v, int only) {
 /* Sets the direction to a u + b w, for the random directions with these two seeds. */
 static void combine(visit *v, double a, uint64_t u, double b, uint64_t w) {
   for (int i = 0; i < v->p->claim_count; i++) {
-    draw_uniform(v->direction[i], size_of(v, i), 1, mix(u, (uint64_t)i));
-    draw_uniform(v->part[i], size_of(v, i), 1, mix(w, (uint64_t)i));
-    for (int64_t k = 0; k < size_of(v, i); k++)
+    draw_uniform(v->direction[i], claim_size(v->p, i), 1, mix(u, (uint64_t)i));
+    draw_uniform(v->part[i], claim_size(v->p, i), 1, mix(w, (uint64_t)i));
+    for (int64_t k = 0; k < claim_size(v->p, i); k++)
       v->direction[i][k].f = a * v->direction[i][k].f + b * v->part[i][k].f;
   }
 }
@@ -134,7 +132,7 @@ static bool breaks_along_ties(visit *v, int only, const char **why) {
  * then no one input is to blame. */
 static void match_along_ties(visit *v, uint64_t seed) {
   for (int i = 0; i < v->p->claim_count; i++)
-    for (int64_t k = 0; k < size_of(v, i); k++) {
+    for (int64_t k = 0; k < claim_size(v->p, i); k++) {
       cell x = v->at[v->p->claims[i].index][k];
       v->direction[i][k].f =
           sampler_is_landmark(v->sampler, x.f) ? 0 : (double)(mix((uint64_t)x.i, seed) % 256) / 128 - 1;
@@ -149,9 +147,10 @@ static void match_along_ties(visit *v, uint64_t seed) {
 static void judge_edge(visit *v, uint64_t seed) {
   bool finite = true, comparable = true;
   for (int i = 0; i < v->p->claim_count; i++)
-    finite &= cells_are_finite(v->emitted[i], size_of(v, i)), comparable &= isfinite(v->usual[i].multiple);
+    finite &= cells_are_finite(v->emitted[i], claim_size(v->p, i)),
+        comparable &= isfinite(v->usual[i].multiple);
   for (int i = 0, tame = !finite && is_tame(v, seed); tame && i < v->p->claim_count; i++)
-    if (!cells_are_finite(v->emitted[i], size_of(v, i)))
+    if (!cells_are_finite(v->emitted[i], claim_size(v->p, i)))
       fail_at_edge(v->p, i, v->at, "NaN or infinite at an edge where the function has finite slopes",
                    v->result);
   if (!finite || !comparable) return;
@@ -211,8 +210,8 @@ void check_edges(const problem *p, sampler *s, const domain_kind *domains, const
              .along = arena_array(memory, const cell *, graph_arguments(p->g).n)};
   v.precision = 32 * coarsest_rounding(p->g);
   for (int i = 0; i < p->claim_count; i++)
-    v.direction[i] = arena_array(memory, cell, size_of(&v, i)),
-    v.part[i] = arena_array(memory, cell, size_of(&v, i));
+    v.direction[i] = arena_array(memory, cell, claim_size(p, i)),
+    v.part[i] = arena_array(memory, cell, claim_size(p, i));
   if (visit_edges(&v, s, domains, seed, memory, &error) && result->verdict == VERDICT_PASS)
     check_overflow(p, s, domains, usual, result, &error);
   if (error) case_conclude(result, VERDICT_ERROR, "%s", error->message);

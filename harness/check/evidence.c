@@ -5,7 +5,7 @@
 #include "kernels/ops/kernel.h"
 
 #include <math.h>
-#include <string.h>
+#include <stdlib.h>
 
 enum { MOST_LISTED = 8 };
 
@@ -18,16 +18,12 @@ gradient_result *gradient_of(const case_result *result, const claim *c) {
                  sizeof(gradient_result), by_argument);
 }
 
-static const char *keep(const case_result *result, const char *text) {
-  return arena_text(result->memory, text, strlen(text));
-}
-
 evidence evidence_new(const problem *p, const role *roles, coverage *branches, case_result *result) {
   result->gradient_count = p->claim_count;
   result->gradients = arena_array(result->memory, gradient_result, p->claim_count);
   for (int i = 0; i < p->claim_count; i++)
-    result->gradients[i] = (gradient_result){keep(result, p->claims[i].name), p->claims[i].index,
-                                             .elements = count_of(p->g, p->claims[i].input), .depth = i};
+    result->gradients[i] = (gradient_result){arena_string(result->memory, p->claims[i].name),
+                                             p->claims[i].index, .elements = claim_size(p, i), .depth = i};
   qsort(result->gradients, (size_t)p->claim_count, sizeof(gradient_result), by_argument);
   return (evidence){result, roles, branches, arena_array(p->g->memory, sightings, p->claim_count),
                     .usual = arena_array(p->g->memory, reading, p->claim_count)};
@@ -79,9 +75,9 @@ int evidence_add(evidence *e, const problem *p, const judge *j, point at, const 
     case_conclude(e->result, VERDICT_INCONCLUSIVE, "the oracles disagree: %s", r->why);
   if (r->outcome == POINT_MISDEFINED) case_conclude(e->result, VERDICT_FAIL, "%s", r->why);
   e->tied_points += r->outcome == POINT_TIED;
-  if (r->outcome == POINT_DOUBTFUL && !e->doubt) e->doubt = keep(e->result, r->why);
+  if (r->outcome == POINT_DOUBTFUL && !e->doubt) e->doubt = arena_string(e->result->memory, r->why);
   if (r->outcome != POINT_AGREES && r->outcome != POINT_DIFFERS) {
-    if (r->why && !e->obstacle) e->obstacle = keep(e->result, r->why);
+    if (r->why && !e->obstacle) e->obstacle = arena_string(e->result->memory, r->why);
     return 0;
   }
   add_multiples(e, p, r);

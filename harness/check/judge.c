@@ -97,7 +97,7 @@ static bool line_up(judge *j, point at) {
   const cell **first = j->data + j->first_output + p->outputs.n + p->outputs.n, **data = first;
   for (int i = 0; i < p->claim_count; data += 2 + p->claims[i++].candidates.n) {
     j->ruling.readings[i] = (reading){.reference = data[0], .candidates = data + 2};
-    if (!cells_are_finite(data[0], count_of(p->g, p->claims[i].input))) return false;
+    if (!cells_are_finite(data[0], claim_size(p, i))) return false;
   }
   j->ruling.anchor = choose_multiples(p, at, j->ruling.readings);
   data = first;

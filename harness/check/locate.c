@@ -9,6 +9,7 @@
 #include "harness/check/pattern.h"
 #include "kernels/graph/compose.h"
 #include "kernels/ops/kernel.h"
+#include "support/order.h"
 
 #include <math.h>
 #include <string.h>
@@ -97,8 +98,7 @@ static int count_suspects(const locator *l, const bool *cone, const bool *within
 static source_line quote(const locator *l, const program *file, int line) {
   g_autofree char *text = program_line(file, line), *from = program_line_origin(file, line);
   arena *memory = l->result->memory;
-  return (source_line){line, arena_text(memory, text, strlen(text)),
-                       from ? arena_text(memory, from, strlen(from)) : NULL};
+  return (source_line){line, arena_string(memory, text), arena_string(memory, from)};
 }
 
 static void add_line(GArray *lines, int line) {
@@ -106,8 +106,6 @@ static void add_line(GArray *lines, int line) {
     if (g_array_index(lines, int, i) == line) return;
   if (line > 0 && lines->len < MOST_SUSPECTS) g_array_append_val(lines, line);
 }
-
-static int ascending(const void *left, const void *right) { return *(const int *)left - *(const int *)right; }
 
 /* A faulty line can give a value that is right for something else, as when it passes its operand through, so
  * the cleared lines that feed the suspects are listed too where there is room. */
@@ -139,7 +137,7 @@ static void name_forward_op(const locator *l, const bool *suspect, fault *f) {
   if (!owner || n->op == OP_ARGUMENT) return;
   const program *forward = l->a->subject->forward;
   f->forward_op = op_table(n->op)->name;
-  f->forward_file = arena_text(l->result->memory, forward->path, strlen(forward->path));
+  f->forward_file = arena_string(l->result->memory, forward->path);
   f->forward_line = quote(l, forward, n->from.line);
 }
 
@@ -185,12 +183,12 @@ static void report_fault(const locator *l, const bool *suspect, const bool *cone
   /* With every line cleared, the gradient is a right value in the wrong place. */
   for (value v = l->flat->size - 1; v > NO_VALUE && lines->len == 0; v--)
     if (cone[v]) add_line(lines, node_at(l->flat, v)->from.line);
-  g_array_sort(lines, ascending);
+  g_array_sort(lines, compare_ints);
 
   arena *memory = l->result->memory;
   fault *f = &l->result->faults[l->result->fault_count++];
-  *f = (fault){input, arena_text(memory, file->path, strlen(file->path)),
-               arena_array(memory, source_line, lines->len), (int)lines->len, .forward_op = NULL};
+  *f = (fault){input, arena_string(memory, file->path), arena_array(memory, source_line, lines->len),
+               (int)lines->len, .forward_op = NULL};
   for (int i = 0; i < f->line_count; i++) f->lines[i] = quote(l, file, g_array_index(lines, int, i));
   name_forward_op(l, suspect, f);
 }

@@ -10,16 +10,14 @@
 static const double CLEAN = 1e-2;
 enum { WITNESSES = 3 };
 
-static int64_t size_of(const problem *p, int i) { return count_of(p->g, p->claims[i].input); }
-
 /* Takes the candidate that is nearest to a multiple; of equals, the latest. Returns how far it is from one.
  */
 static double fit(const problem *p, int i, reading *r) {
   double least = INFINITY;
   r->chosen = 0, r->multiple = NAN;
   for (int k = 0; k < p->claims[i].candidates.n; k++) {
-    double multiple = fit_multiple(r->candidates[k], r->reference, size_of(p, i));
-    double distance = relative_distance(r->candidates[k], r->reference, size_of(p, i), multiple);
+    double multiple = fit_multiple(r->candidates[k], r->reference, claim_size(p, i));
+    double distance = relative_distance(r->candidates[k], r->reference, claim_size(p, i), multiple);
     if (isfinite(distance) && distance <= 4 * least + 1e-13)
       least = distance, r->chosen = k, r->multiple = multiple;
   }
@@ -31,7 +29,7 @@ static int find_anchor(const problem *p, reading *readings) {
   int clean[WITNESSES], count = 0, fallback = -1;
   for (int i = 0; i < p->claim_count && count < WITNESSES; i++) {
     double distance = fit(p, i, &readings[i]);
-    if (distance < CLEAN && size_of(p, i) > 1) clean[count++] = i;
+    if (distance < CLEAN && claim_size(p, i) > 1) clean[count++] = i;
     if (fallback < 0 && isfinite(distance)) fallback = i;
   }
   if (count < WITNESSES) return count ? clean[0] : fallback;
@@ -76,7 +74,7 @@ static void follow_anchor(const problem *p, int i, reading *r, const precedent *
     if (count == 1 && p->claims[i].candidates.n == 1) return;
     for (int o = 0; o < count; o++) {
       double apart = 0;
-      for (int64_t e = 0; e < size_of(p, i); e++)
+      for (int64_t e = 0; e < claim_size(p, i); e++)
         apart += fabs(r->candidates[k][e].f / options[o] - r->reference[e].f);
       if (apart < least) least = apart, r->chosen = k, r->multiple = options[o];
     }
@@ -84,9 +82,9 @@ static void follow_anchor(const problem *p, int i, reading *r, const precedent *
 }
 
 static precedent precedent_of(const problem *p, int i, const reading *r, point at) {
-  double earliest = r->chosen ? fit_multiple(r->candidates[0], r->reference, size_of(p, i)) : NAN;
+  double earliest = r->chosen ? fit_multiple(r->candidates[0], r->reference, claim_size(p, i)) : NAN;
   bool clean =
-      r->chosen && relative_distance(r->candidates[0], r->reference, size_of(p, i), earliest) < CLEAN;
+      r->chosen && relative_distance(r->candidates[0], r->reference, claim_size(p, i), earliest) < CLEAN;
   return (precedent){r->multiple, clean ? earliest : NAN, r->multiple * linear_gain(p, i, r->chosen, at)};
 }
 

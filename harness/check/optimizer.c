@@ -2,6 +2,7 @@
 
 #include "kernels/graph/compose.h"
 #include "kernels/ops/kernel.h"
+#include "support/order.h"
 
 #include <math.h>
 
@@ -125,10 +126,6 @@ static bool is_side_input(walker *w, value v, int depth) {
   return side;
 }
 
-static int ascending(const void *left, const void *right) {
-  return *(const value *)left - *(const value *)right;
-}
-
 /* The values that every way from the data to the update passes, latest first. Ways are followed latest node
  * first, so such a value is one that is reached when no other way is open. */
 static void find_bottlenecks(walker *w, value update, GArray *found) {
@@ -141,9 +138,10 @@ static void find_bottlenecks(walker *w, value update, GArray *found) {
       g_array_append_val(found, n->id);
     if (!is_arithmetic(w->g, n)) break;
     for (int k = 0; k < n->in.n; k++)
-      if (!is_side_input(w, n->in.at[k], 0) && !g_array_binary_search(open, &n->in.at[k], ascending, NULL)) {
+      if (!is_side_input(w, n->in.at[k], 0) &&
+          !g_array_binary_search(open, &n->in.at[k], compare_ints, NULL)) {
         g_array_append_val(open, n->in.at[k]);
-        g_array_sort(open, ascending);
+        g_array_sort(open, compare_ints);
       }
   }
 }

@@ -55,7 +55,7 @@ static void judge_large(const problem *p, const plan *both, point at, const read
     if (!fits(plan_output(both, p->outputs.n + i), x->count, multiple, x->type.element)) return;
   }
   for (int i = 0; i < p->claim_count; i++)
-    if (!cells_are_finite(plan_output(both, narrow + p->outputs.n + i), count_of(p->g, p->claims[i].input)))
+    if (!cells_are_finite(plan_output(both, narrow + p->outputs.n + i), claim_size(p, i)))
       fail_at_edge(p, i, at,
                    "overflows its declared type on large inputs, where the forward and the true gradient fit",
                    result);

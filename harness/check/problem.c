@@ -57,7 +57,6 @@ bool problem_fits(const problem *p, GError **error) {
     if (in_forward(p, x) || values_find(p->cotangents, x) >= 0)
       bytes += (double)sizeof(cell) * (double)count_of(p->g, x);
   }
-  for (int i = 0; i < p->claim_count; i++)
-    bytes += 3.0 * sizeof(cell) * (double)count_of(p->g, p->claims[i].input);
+  for (int i = 0; i < p->claim_count; i++) bytes += 3.0 * sizeof(cell) * (double)claim_size(p, i);
   return budget_allows(bytes - (double)scratch_kept(), "for its inputs alone, the graph", error);
 }

@@ -46,6 +46,7 @@ values problem_claimed(const problem *p);
  */
 bool problem_fits(const problem *p, GError **error);
 
+static inline int64_t claim_size(const problem *p, int i) { return count_of(p->g, p->claims[i].input); }
 static inline bool in_forward(const problem *p, value v) { return v < p->known && p->forward[v]; }
 
 /* Whether this is a step's parameter that no result updates. It claims a gradient of zero. */

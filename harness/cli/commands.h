@@ -46,8 +46,6 @@ bool write_text(const char *path, const char *text, GError **error);
 
 /* Whether a report was asked for that has an entry for each passing case. */
 bool lists_passes(const shared_options *o);
-/* Whether one goes to "-", so that nothing else may be printed. */
-bool takes_standard_output(const shared_options *o);
 /* Records an error of the run as a whole as a case, so that no report of it reads as a pass. */
 void add_run_error(run_result *r, const GError *error);
 /* Writes the reports, and returns the exit code. */

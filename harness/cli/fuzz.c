@@ -4,7 +4,6 @@
 #include "harness/cli/lowerings.h"
 #include "harness/fuzz/campaign.h"
 #include "harness/fuzz/host.h"
-#include "reports/describe.h"
 #include "support/error.h"
 
 /* A run with no fixed number of cases must not grow with its length. */
@@ -85,10 +84,8 @@ static int run_fuzz(const options *o, char **names) {
     run_add(r, unfinished);
   }
   if (interrupted) g_string_append(summary, "interrupted: these are the cases so far\n");
-  g_autofree char *shown = printable(summary->str);
-  int code = finish_run(r, &o->shared, true);
-  if (!takes_standard_output(&o->shared)) print_text(shown, NULL);
-  return code;
+  r->summary = summary->str;
+  return finish_run(r, &o->shared, true);
 }
 
 int command_fuzz(char ***args) {

@@ -36,7 +36,7 @@ static void replay_file(replayer *r, const char *path) {
   if (from && saved_trial(saved, from, &t, &error)) trial_run(&t);
   if (t.kind == TRIAL_INTERRUPTED) return;
   case_result *result = t.result ? g_steal_pointer(&t.result) : case_in_error("", "", error->message);
-  result->suite = SUITE, result->name = arena_printf(result->memory, "%s", path);
+  result->suite = SUITE, result->name = arena_string(result->memory, path);
   run_add(r->run, result);
 }
 

@@ -135,7 +135,8 @@ static verdict deliver(const char *path, char *text) {
 
 bool lists_passes(const shared_options *o) { return o->json || o->junit || o->html; }
 
-bool takes_standard_output(const shared_options *o) {
+/* If a report goes there, nothing else may be printed. */
+static bool takes_standard_output(const shared_options *o) {
   return !g_strcmp0(o->json, "-") || !g_strcmp0(o->junit, "-") || !g_strcmp0(o->html, "-") ||
          !g_strcmp0(o->markdown, "-");
 }

@@ -30,7 +30,7 @@ void model_begin_node(model_reader *r, const char *line, const char *name, const
   graph *g = r->p->g;
   g_autofree char *one_line = g_strdelimit(g_strdup(line), "\r\n", ' ');
   g_string_append_printf(r->listing, "%s\n", one_line);
-  node_source source = {arena_printf(g->memory, "%s", name), arena_printf(g->memory, "%s", op)};
+  node_source source = {arena_string(g->memory, name), arena_string(g->memory, op)};
   g_array_append_val(r->p->sources, source);
   g->cursor.line = (int)r->p->sources->len;
 }

@@ -249,7 +249,8 @@ static void put_attributes(writer *w, const node *n) {
   }
 }
 
-bool stablehlo_can_write(opcode op) {
+/* False for control flow, and for the ops that only the oracles use. */
+static bool can_write(opcode op) {
   if (op_is_elementwise(op))
     return is_plain_elementwise(op) || op == OP_CONVERT || op == OP_BITCAST || op == OP_COMPARE ||
            op == OP_SELECT;
@@ -281,8 +282,7 @@ static void put_call_syntax(writer *w, const node *n, const char *initial) {
 }
 
 static bool put_node(writer *w, const node *n) {
-  if (!stablehlo_can_write(n->op))
-    return refuse(w->error, "%s cannot be written as StableHLO", op_table(n->op)->name);
+  if (!can_write(n->op)) return refuse(w->error, "%s cannot be written as StableHLO", op_table(n->op)->name);
   if (n->op == OP_SORT_ORDER) return put_sort(w, n);
   const char *initial = NULL;
   if (n->op == OP_REDUCE)

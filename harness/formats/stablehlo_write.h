@@ -7,5 +7,3 @@
  * without the %, or is NULL. Fails on an op that StableHLO cannot express. */
 bool stablehlo_write(GString *out, const graph *g, const char *function, const char *const *names,
                      GError **error);
-/* False for control flow, and for the ops that only the oracles use. */
-bool stablehlo_can_write(opcode op);

@@ -22,6 +22,8 @@ struct child {
   GString *said, *complaints;
 };
 
+static GHashTable *running; /* the process numbers of the commands that have not been stopped */
+
 static void detach(void *unused) {
   setpgid(0, 0);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -35,6 +37,8 @@ child *child_start(char **words, GError **error) {
   if (!g_spawn_async_with_pipes(NULL, words, NULL, G_SPAWN_DO_NOT_REAP_CHILD, detach, NULL, &c.pid, &c.in,
                                 &c.out, &c.err, error))
     return NULL;
+  if (!running) running = g_hash_table_new(NULL, NULL);
+  g_hash_table_add(running, GINT_TO_POINTER(c.pid));
   g_unix_set_fd_nonblocking(c.in, TRUE, NULL);
   c.said = g_string_new(NULL), c.complaints = g_string_new(NULL);
   return g_memdup2(&c, sizeof c);
@@ -51,6 +55,22 @@ static bool has_ended(const child *c, siginfo_t *how) {
   return waitid(P_PID, (id_t)c->pid, how, WEXITED | WNOHANG | WNOWAIT) == 0 && how->si_pid;
 }
 
+/* What left a command's group, as `timeout` and `setsid` do, is our child once its parent is gone. Returns
+ * whether there was any. */
+static bool kill_orphans(void) {
+  g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
+  bool any = false;
+  for (const char *name = NULL; processes && (name = g_dir_read_name(processes));) {
+    GPid pid = (GPid)g_ascii_strtoll(name, NULL, 10);
+    siginfo_t how;
+    bool is_ours = pid > 0 && waitid(P_PID, (id_t)pid, &how, WEXITED | WNOHANG | WNOWAIT) == 0;
+    if (!is_ours || g_hash_table_contains(running, GINT_TO_POINTER(pid)) || kill(pid, SIGKILL) != 0) continue;
+    waitpid(pid, NULL, 0);
+    any = true;
+  }
+  return any;
+}
+
 void child_stop(child *c) {
   if (!c) return;
   siginfo_t how;
@@ -58,6 +78,8 @@ void child_stop(child *c) {
   for (int i = 0; i < GRACE_TICKS && !has_ended(c, &how); i++) g_usleep(1000);
   kill(-c->pid, SIGKILL);
   while (waitpid(-c->pid, NULL, 0) > 0 || errno == EINTR) continue;
+  g_hash_table_remove(running, GINT_TO_POINTER(c->pid));
+  while (kill_orphans()) continue;
   shut(&c->out), shut(&c->err);
   g_string_free(c->said, TRUE), g_string_free(c->complaints, TRUE);
   g_free(c);

@@ -41,7 +41,7 @@ heard source_ask(source *s, const cJSON *request, cJSON **answer, char **why) {
 
 static bool read_op(source *s, const cJSON *declared, GError **error) {
   lowering *op = &s->ops[s->op_count++];
-  op->name = arena_printf(s->memory, "%s", declared->string), op->from = s;
+  op->name = arena_string(s->memory, declared->string), op->from = s;
   /* A built-in's name with no parameters of its own is a claim to be that operator. */
   op->bridge = declared->child ? NULL : bridge_named(op->name);
   if (op->bridge) space_of_bridge(&op->space, op->bridge);
@@ -74,8 +74,7 @@ static bool read_greeting(source *s, GError **error) {
 source *source_open(const char *emitter, const char *plugin, double timeout, GError **error) {
   arena *memory = arena_new();
   g_autoptr(source) s = arena_array(memory, source, 1);
-  *s = (source){memory, emitter ? arena_printf(memory, "%s", emitter) : NULL,
-                plugin ? arena_printf(memory, "%s", plugin) : NULL, .timeout = timeout};
+  *s = (source){memory, arena_string(memory, emitter), arena_string(memory, plugin), .timeout = timeout};
   if (!is_built_in(s)) {
     if (read_greeting(s, error)) return g_steal_pointer(&s);
     g_prefix_error(error, "the %s %s: ", plugin ? "plug-in" : "emitter", plugin ? plugin : emitter);

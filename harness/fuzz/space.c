@@ -29,7 +29,7 @@ static char *choice_text(const cJSON *choice) {
 static bool parse_dimension(dimension *d, const cJSON *declared, arena *memory) {
   cJSON *choices = json_at(declared, "choices"), *item = NULL;
   int64_t most = 0;
-  *d = (dimension){arena_printf(memory, "%s", declared->string), .step = 1};
+  *d = (dimension){arena_string(memory, declared->string), .step = 1};
   if (!choices) {
     if (!json_integer(json_at(declared, "min"), &d->least) || !json_integer(json_at(declared, "max"), &most))
       return false;
@@ -44,7 +44,7 @@ static bool parse_dimension(dimension *d, const cJSON *declared, arena *memory) 
   d->choices = arena_array(memory, const char *, d->count);
   for (int64_t i = 0; i < d->count; i++) {
     g_autofree char *text = choice_text(sorted->pdata[i]);
-    d->choices[i] = arena_printf(memory, "%s", text);
+    d->choices[i] = arena_string(memory, text);
   }
   return true;
 }

@@ -54,7 +54,7 @@ value vjpcheck_input(vjpcheck_graph *b, const char *name, vjpcheck_list shape) {
   if (!name || b->result_count || b->input_count == VJPCHECK_MAX_TENSORS)
     return graph_fail(b->g, "there may be %d inputs, each with a name, before any result",
                       VJPCHECK_MAX_TENSORS);
-  b->names[b->input_count++] = arena_printf(b->g->memory, "%s", name);
+  b->names[b->input_count++] = arena_string(b->g->memory, name);
   return graph_argument(b->g, (tensor_type){F64, as_dims(b, shape)});
 }
 

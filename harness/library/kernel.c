@@ -57,7 +57,7 @@ static inquiry inquiry_new(runner *r, uint64_t seed, case_result *result) {
   for (int i = 0; i < r->kernel->input_count; i++) {
     if (!has_gradient(r, i)) continue;
     q.entry[i] = &result->gradients[result->gradient_count++];
-    *q.entry[i] = (gradient_result){arena_printf(result->memory, "%s", r->inputs[i].name), i,
+    *q.entry[i] = (gradient_result){arena_string(result->memory, r->inputs[i].name), i,
                                     .elements = r->inputs[i].count, .zero = true};
     plan_questions(&q, i, seed);
   }

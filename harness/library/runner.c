@@ -104,7 +104,7 @@ void buffer_set(buffer *b, int64_t i, cell c) {
     ((cell *)(void *)b->data)[i] = ((cell *)(void *)b->copy)[i] = c;
 }
 
-void buffer_fill(buffer *b, double x) {
+static void buffer_fill(buffer *b, double x) {
   for (int64_t i = 0; i < b->count; i++) buffer_set(b, i, (cell){.f = x});
 }
 

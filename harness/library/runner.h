@@ -38,7 +38,6 @@ cell buffer_read(const buffer *b, const void *data, int64_t i);
 static inline double buffer_get(const buffer *b, int64_t i) { return buffer_read(b, b->data, i).f; }
 /* Rounds to the buffer's type. */
 void buffer_set(buffer *b, int64_t i, cell c);
-void buffer_fill(buffer *b, double x);
 
 /* The outputs start as `start`. */
 bool runner_forward(runner *r, double start);
