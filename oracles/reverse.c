@@ -3,46 +3,25 @@
 #include "kernels/ops/build.h"
 #include "kernels/ops/kernel.h"
 
-bool node_is_partial(const graph *g, const node *n) {
+bool node_may_be_singular(const graph *g, const node *n) {
   cell c;
   switch (n->op) {
   case OP_CONSTANT:
     return !node_is_splat(n) || !(((const cell *)n->attr)->f - ((const cell *)n->attr)->f == 0);
   case OP_DIVIDE: return !constant_cell(g, n->in.at[1], &c);
-  case OP_SQRT:
-  case OP_RSQRT:
-  case OP_CBRT:
-  case OP_EXP:
-  case OP_EXPM1:
-  case OP_LOG:
-  case OP_LOG1P:
-  case OP_ASIN:
-  case OP_ACOS:
-  case OP_SINH:
-  case OP_COSH:
-  case OP_ACOSH:
-  case OP_ATANH:
-  case OP_ERF_INV:
-  case OP_LGAMMA:
-  case OP_DIGAMMA:
-  case OP_REMAINDER:
-  case OP_POWER:
-  case OP_ATAN2:
-  case OP_POLYGAMMA:
-  case OP_ZETA: return true;
-  default: return false;
+  default: return op_is_elementwise(n->op) && !op_has(n->op, TAME);
   }
 }
 
 /* A branch that is not taken gets a zero cotangent, and must pass on exactly zero even where its own values
- * are NaN. Marks the nodes where that can arise: those between a partial op and a select. */
+ * are NaN. Marks the nodes where that can arise: those between an op that may be singular and a select. */
 static bool *find_guarded(const graph *g, const bool *needed) {
   bool *guarded = g_new0(bool, g->size);
   g_autofree bool *selected = g_new0(bool, g->size);
   for (value v = 1; v < g->size; v++) {
     const node *n = node_at(g, v);
     if (!needed[v] || !is_float(g, v)) continue;
-    guarded[v] = node_is_partial(g, n);
+    guarded[v] = node_may_be_singular(g, n);
     for (int k = 0; k < n->in.n; k++) guarded[v] |= guarded[n->in.at[k]];
   }
   for (value v = g->size - 1; v > NO_VALUE; v--) {

@@ -11,7 +11,7 @@ values reverse_mode(graph *g, values outputs, values cotangents, values inputs, 
 
 /* Whether a float op can give NaN or infinity, or have such a derivative, at finite operands of ordinary
  * size. */
-bool node_is_partial(const graph *g, const node *n);
+bool node_may_be_singular(const graph *g, const node *n);
 
 /* The share of operand `k` in the cotangent `dy` of `n`, or NO_VALUE for none. */
 typedef value derivative_rule(graph *g, const node *n, int k, value dy);

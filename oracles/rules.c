@@ -1,3 +1,4 @@
+/* Which rule each op has. One with no row carries no gradient. */
 #include "oracles/rules.h"
 
 // clang-format off

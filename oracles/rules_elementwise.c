@@ -1,3 +1,4 @@
+/* The rules of elementwise ops. A unary op needs only its slope. */
 #include "oracles/rules.h"
 
 #include "kernels/ops/kernel.h"

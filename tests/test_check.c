@@ -213,6 +213,19 @@ static double zero(const double w[6][6], int i, int j) { return 0; }
 static double spoilt(const double w[6][6], int i, int j) { return i == j ? NAN : w[i][j]; }
 static double squared(const double w[6][6], int i, int j) { return w[i][j] * w[i][j]; }
 
+Test(check, the_gradient_of_a_squared_distance_is_not_failed_as_an_update) {
+  const char *text =
+      "func.func @main(%w: tensor<4xf32>, %t: tensor<4xf32>) -> (tensor<f32>, tensor<4xf32>) {\n%g = "
+      "stablehlo.subtract %w, %t : tensor<4xf32>\n"
+      "%s = stablehlo.dot %g, %g : (tensor<4xf32>, tensor<4xf32>) -> tensor<f32>\n%h = stablehlo.constant "
+      "dense<0.5> : tensor<f32>\n"
+      "%loss = stablehlo.multiply %s, %h : tensor<f32>\nreturn %loss, %g : tensor<f32>, tensor<4xf32> }";
+  g_autoptr(case_result) unsaid = check_text(text, NULL),
+                         said = check_text(text, &(check_options){.wrt = (char *[]){"w", NULL}});
+  assert_contains(unsaid->message, "--wrt");
+  cr_assert(unsaid->verdict == VERDICT_ERROR && said->verdict == VERDICT_PASS);
+}
+
 Test(check, simple_errors_are_described) {
   assert_looks(scaled, "scaled by 0.803");
   assert_looks(negated, "sign flipped");

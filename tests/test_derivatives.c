@@ -107,6 +107,70 @@ Test(derivatives, every_elementwise_rule) {
   }
 }
 
+/* A kernel and a rule can agree and both be of the wrong function. Values are from Python's math and SciPy.
+ */
+Test(derivatives, every_op_on_floats_has_a_known_value) {
+  /* The first operand and the result. A second operand is 2.5. */
+  static const double known[OP_COUNT][2] = {[OP_NEGATE] = {0.75, -0.75},
+                                            [OP_ABS] = {0.75, 0.75},
+                                            [OP_SIGN] = {0.75, 1},
+                                            [OP_FLOOR] = {0.75, 0},
+                                            [OP_CEIL] = {0.75, 1},
+                                            [OP_ROUND_EVEN] = {0.75, 1},
+                                            [OP_ROUND_AWAY] = {0.75, 1},
+                                            [OP_SQRT] = {0.75, 0.8660254037844},
+                                            [OP_RSQRT] = {0.75, 1.154700538379},
+                                            [OP_CBRT] = {0.75, 0.9085602964161},
+                                            [OP_EXP] = {0.75, 2.117000016613},
+                                            [OP_EXPM1] = {0.75, 1.117000016613},
+                                            [OP_LOG] = {0.75, -0.2876820724518},
+                                            [OP_LOG1P] = {0.75, 0.5596157879354},
+                                            [OP_LOGISTIC] = {0.75, 0.6791786991754},
+                                            [OP_SIN] = {0.75, 0.6816387600233},
+                                            [OP_COS] = {0.75, 0.7316888688738},
+                                            [OP_TAN] = {0.75, 0.9315964599441},
+                                            [OP_ASIN] = {0.75, 0.8480620789815},
+                                            [OP_ACOS] = {0.75, 0.7227342478134},
+                                            [OP_ATAN] = {0.75, 0.6435011087933},
+                                            [OP_SINH] = {0.75, 0.8223167319358},
+                                            [OP_COSH] = {0.75, 1.294683284677},
+                                            [OP_TANH] = {0.75, 0.6351489523873},
+                                            [OP_ASINH] = {0.75, 0.6931471805599},
+                                            [OP_ATANH] = {0.75, 0.9729550745277},
+                                            [OP_ERF] = {0.75, 0.7111556336535},
+                                            [OP_ERFC] = {0.75, 0.2888443663465},
+                                            [OP_ERF_INV] = {0.75, 0.8134198475976},
+                                            [OP_LGAMMA] = {0.75, 0.2032809514313},
+                                            [OP_DIGAMMA] = {0.75, -1.085860879786},
+                                            [OP_BESSEL_I1E] = {0.75, 0.1898877933049},
+                                            [OP_BESSEL_I0E] = {0.75, 0.5411652192035},
+                                            [OP_STOP_GRADIENT] = {0.75, 0.75},
+                                            [OP_ADD] = {0.75, 3.25},
+                                            [OP_SUBTRACT] = {0.75, -1.75},
+                                            [OP_MULTIPLY] = {0.75, 1.875},
+                                            [OP_DIVIDE] = {0.75, 0.3},
+                                            [OP_REMAINDER] = {0.75, 0.75},
+                                            [OP_POWER] = {0.75, 0.4871392896287},
+                                            [OP_ATAN2] = {0.75, 0.2914567944779},
+                                            [OP_MAXIMUM] = {0.75, 2.5},
+                                            [OP_MINIMUM] = {0.75, 0.75},
+                                            [OP_NEXT_AFTER] = {0.75, 0.75},
+                                            [OP_REPLACE] = {0.75, 2.5},
+                                            [OP_ACOSH] = {2, 1.316957896925},
+                                            [OP_POLYGAMMA] = {2, -0.2362040516417},
+                                            [OP_ZETA] = {2, 0.4903577561002}};
+  for (opcode op = OP_NEGATE; op < OP_SELECT; op++) {
+    if (!op_table(op)->on_floats || op == OP_IS_FINITE || op == OP_CONVERT || op == OP_BITCAST ||
+        op == OP_COMPARE || op == OP_JITTER)
+      continue;
+    cr_assert(known[op][0] != 0, "%s needs a known value", op_table(op)->name);
+    g_autoptr(graph) g = graph_new();
+    value x = op_splat(g, (tensor_type){F64, NO_DIMS}, known[op][0]);
+    value y = op_table(op)->arity == 1 ? op_unary(g, op, x) : op_binary(g, op, x, op_like(g, x, 2.5));
+    cr_assert_float_eq(evaluate(g, VALUES(y), NULL)[0]->f, known[op][1], 1e-12, "%s", op_table(op)->name);
+  }
+}
+
 Test(derivatives, every_op_has_its_rows) {
   const opcode flat[] = {OP_SIGN,      OP_FLOOR,   OP_CEIL,          OP_ROUND_EVEN, OP_ROUND_AWAY,
                          OP_IS_FINITE, OP_BITCAST, OP_STOP_GRADIENT, OP_NEXT_AFTER, OP_COMPARE,

@@ -32,6 +32,17 @@ Test(false_green, a_branch_far_from_any_random_point) {
                "1.0e6") "%s = multiply %x, %x; %e = tanh %x; %u = add %s, %e; %on = compare GT, %u, %c$?");
 }
 
+Test(false_green, a_branch_behind_a_rounding_or_on_all_elements) {
+  assert_branch_is_visited(
+      "6xf64", CONSTANT("c", "127.0")
+                   CONSTANT("k", "0.01") "%s = multiply %x, %k; %r = floor %s; %on = compare GT, %r, %c$?");
+  assert_branch_is_visited(
+      "40xf64", CONSTANT("z", "0.0") "%p = compare GT, %x, %z$? %t = constant dense<true> : tensor<i1>\n"
+                                     "%all = reduce(%p init: %t) applies stablehlo.and across dimensions=[0] "
+                                     ": ($M, tensor<i1>) -> tensor<i1>\n"
+                                     "%on = broadcast_in_dim %all, dims=[] : (tensor<i1>) -> $M\n");
+}
+
 Test(false_green, a_branch_in_a_narrow_window) {
   assert_branch_is_visited("6xf64",
                            CONSTANT("a", "50.0")
@@ -62,17 +73,49 @@ Test(false_green, a_branch_of_the_backward_alone) {
                                           "%dy; %y = select %on, %d, %z$!");
 }
 
-Test(false_green, a_branch_on_an_integer) {
-  const char *text =
-      "func.func @forward(%x: tensor<4xf32>, %id: tensor<4xi32>) -> tensor<4xf32> {\n"
-      "%c = stablehlo.constant dense<-100> : tensor<4xi32>\n%z = stablehlo.constant dense<0.0> : "
-      "tensor<4xf32>\n"
-      "%on = stablehlo.compare EQ, %id, %c : (tensor<4xi32>, tensor<4xi32>) -> tensor<4xi1>\n"
-      "%y = stablehlo.select %on, %z, %x : tensor<4xi1>, tensor<4xf32>\nreturn %y : tensor<4xf32> }\n"
-      "func.func @backward(%x: tensor<4xf32>, %id: tensor<4xi32>, %dy: tensor<4xf32>) -> tensor<4xf32> "
-      "{\nreturn %dy : tensor<4xf32> }";
-  g_autoptr(case_result) result = check_text(text, NULL);
-  cr_assert_eq(result->verdict, VERDICT_FAIL);
+/* The forward is x times %w, which `weights` computes from the integers %id. So is the backward, by
+ * `claimed`. */
+static verdict verdict_on_integers(const char *weights, const char *claimed, bool edges) {
+  g_autofree char *forward = g_strconcat(weights, "%y = multiply %x, %w;", NULL),
+                  *backward = g_strconcat(claimed, "%y = multiply %dy, %w;", NULL);
+  g_autofree char *pair = pair_text("40xf32", forward, backward);
+  g_autoptr(GString) text = g_string_new(pair);
+  g_string_replace(text, "(%x: tensor<40xf32>", "(%x: tensor<40xf32>, %id: $I", 0);
+  g_string_replace(text, "$I", "tensor<40xi32>", 0);
+  g_autoptr(case_result) result = check_text(text->str, &(check_options){.edges = edges});
+  return result->verdict;
+}
+
+static void assert_integers_tell(const char *weights, const char *wrong, bool edges) {
+  cr_assert_eq(verdict_on_integers(weights, weights, edges), VERDICT_PASS, "%s", weights);
+  cr_assert_eq(verdict_on_integers(weights, wrong, edges), VERDICT_FAIL, "%s", wrong);
+}
+
+#define AS_FLOATS "%f = convert %id : ($I) -> $T\n"
+#define LOOK_UP(index)                                                                                       \
+  "%t = iota dim=0; %w = gather(%t, " index ") {collapsed_slice_dims=[0], start_index_map=[0], "             \
+                                            "index_vector_dim=1, slice_sizes=[1]} : ($T, $I) -> $T\n"
+
+Test(false_green, integers_that_are_special_large_negative_or_all_alike) {
+  assert_integers_tell("%c = constant dense<-100> : $I\n%on = compare NE, %id, %c : ($I, $I) -> $M\n%w = "
+                       "convert %on : ($M) -> $T\n",
+                       CONSTANT("w", "1.0"), false);
+  assert_integers_tell(AS_FLOATS CONSTANT("c", "1000.0") "%w = minimum %f, %c;", AS_FLOATS "%w = abs %f;",
+                       false);
+  assert_integers_tell(AS_FLOATS "%w = negate %f;", AS_FLOATS "%a = abs %f; %w = negate %a;", false);
+  const char *counted = AS_FLOATS CONSTANT("z", "0.0") CONSTANT(
+      "one", "1.0") "%a = abs %f; %e = convert %a : ($T) -> tensor<40xf64>\n"
+                    "%n = constant dense<0.0> : tensor<f64>\n%r = reduce(%e init: %n) applies stablehlo.add "
+                    "across dimensions=[0] : (tensor<40xf64>, tensor<f64>) -> tensor<f64>\n"
+                    "%b = broadcast_in_dim %r, dims=[] : (tensor<f64>) -> tensor<40xf64>\n%s = convert %b : "
+                    "(tensor<40xf64>) -> $T\n";
+  g_autofree char *guarded = g_strconcat(counted, "%m = maximum %s, %one; %w = divide %f, %m;", NULL),
+                  *bare = g_strconcat(counted, "%w = divide %f, %s;", NULL);
+  assert_integers_tell(guarded, bare, false);
+  assert_integers_tell("%z = constant dense<0> : $I\n%n = constant dense<40> : $I\n%low = compare LT, %id, "
+                       "%z : ($I, $I) -> $M\n"
+                       "%up = add %id, %n : $I\n%i = select %low, %up, %id : $M, $I\n" LOOK_UP("%i"),
+                       LOOK_UP("%id"), true);
 }
 
 #define SHIFTED CONSTANT("c", "5000.0") CONSTANT("z", "0.0") "%s = subtract %x, %c;"
@@ -171,6 +214,39 @@ Test(false_green, a_parameter_that_is_never_returned) {
   }
 }
 
+/* A step on four vectors, of which %a scales each row of the data. */
+static case_result *check_step_returning(const char *results) {
+  g_autoptr(GString) text = g_string_new(
+      "func.func @main(%a: $V, %b: $V, %c: $V, %d: $V, %x: $X) -> ($V, $V, $V, $V, tensor<f32>) {\n%z = "
+      "stablehlo.constant dense<0.0> : tensor<f32>\n"
+      "%g = stablehlo.broadcast_in_dim %a, dims = [1] : ($V) -> $X\n%h = stablehlo.multiply %g, %x : $X\n"
+      "%u = stablehlo.reduce(%h init: %z) $SUM = [0] : ($X, tensor<f32>) -> $V\n%m = stablehlo.reduce(%x "
+      "init: %z) $SUM = [0] : ($X, tensor<f32>) -> $V\n"
+      "%bc = stablehlo.multiply %b, %c : $V\n%ud = stablehlo.multiply %u, %d : $V\n%bcd = stablehlo.multiply "
+      "%bc, %d : $V\n%e = stablehlo.multiply %bc, %ud : $V\n"
+      "%loss = stablehlo.reduce(%e init: %z) $SUM = [0] : ($V, tensor<f32>) -> tensor<f32>\n");
+  const char *const factors[] = {"%m, %bcd", "%c, %ud", "%b, %ud", "%bc, %u"};
+  for (int i = 0; i < 4; i++)
+    g_string_append_printf(
+        text, "%%d%d = stablehlo.multiply %s : $V\n%%new%c = stablehlo.subtract %%%c, %%d%d : $V\n", i,
+        factors[i], 'a' + i, 'a' + i, i);
+  g_string_append_printf(text, "return %s, %%loss : $V, $V, $V, $V, tensor<f32> }", results);
+  g_string_replace(text, "$V", "tensor<3xf32>", 0), g_string_replace(text, "$X", "tensor<5x3xf32>", 0);
+  g_string_replace(text, "$SUM", "applies stablehlo.add across dimensions", 0);
+  return check_text(text->str, NULL);
+}
+
+Test(false_green, a_gain_that_is_handed_back_and_updates_that_change_places) {
+  g_autoptr(case_result) right = check_step_returning("%newa, %newb, %newc, %newd"),
+                         reversed = check_step_returning("%newd, %newc, %newb, %newa");
+  g_autoptr(case_result) lost = check_step_returning("%a, %newb, %newc, %newd"),
+                         swapped = check_step_returning("%newa, %newc, %newb, %newd");
+  cr_assert(right->verdict == VERDICT_PASS && reversed->verdict == VERDICT_PASS, "%s", right->message);
+  cr_assert(lost->verdict == VERDICT_INCONCLUSIVE && swapped->verdict == VERDICT_INCONCLUSIVE);
+  assert_contains(lost->message, "looks like a parameter: %a");
+  assert_contains(swapped->message, "%b, %c are returned in one another's places");
+}
+
 Test(false_green, a_forward_is_never_its_own_backward) {
   g_auto(outcome) twice =
       VJPCHECK("check", "corpus/right/relu6.fwd.mlir", "--backward", "corpus/right/relu6.fwd.mlir");
@@ -185,11 +261,13 @@ Test(false_green, a_forward_is_never_its_own_backward) {
 Test(false_green, a_linked_folder_is_searched_and_a_cycle_is_no_trouble) {
   g_autofree char *right = corpus_text("right/softmax.mlir"),
                   *folder = g_path_get_dirname(scratch_file("right.mlir", right));
-  cr_assert_eq(symlink(SOURCE_ROOT "/corpus/wrong", scratch_file("linked", NULL)), 0);
+  g_autofree char *wrong = corpus_text("wrong/transposed_step.mlir");
+  scratch_file(".elsewhere/wrong.mlir", wrong);
+  cr_assert_eq(symlink(".elsewhere", scratch_file("linked", NULL)), 0);
   cr_assert_eq(symlink(folder, scratch_file("cycle", NULL)), 0);
   g_auto(outcome) o = VJPCHECK("check", folder);
   cr_assert_eq(o.code, VERDICT_FAIL);
-  assert_contains(o.out, "1 passed, 2 failed");
+  assert_contains(o.out, "1 passed, 1 failed");
 }
 
 Test(false_green, shards_merge_into_the_whole_run_and_a_lost_one_is_an_error) {

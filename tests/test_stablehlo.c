@@ -138,6 +138,11 @@ Test(stablehlo, a_front_ends_attributes_are_not_the_ops_own) {
                "false", "i1");
 }
 
+Test(stablehlo, a_real_number_is_its_real_part) {
+  assert_gives(SCALAR "%r = stablehlo.real %s : tensor<f32>", "3.0", "f32");
+  assert_gives(SCALAR "%r = stablehlo.imag %s : tensor<f32>", "0.0", "f32");
+}
+
 Test(stablehlo, special_functions) {
   assert_gives("%x = stablehlo.constant dense<[1.0e-20, 0.5, -0.999]> : tensor<3xf64>\n%y = chlo.erf_inv %x "
                ": tensor<3xf64> -> tensor<3xf64>\n%r = chlo.erf %y : tensor<3xf64> -> tensor<3xf64>",

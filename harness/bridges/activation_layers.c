@@ -4,7 +4,8 @@
 #include <math.h>
 
 static value relu_forward(graph *g, stage *s) {
-  return op_binary(g, OP_MAXIMUM, s->x, s->saved = op_like(g, s->x, 0));
+  s->saved = op_like(g, s->x, 0);
+  return op_binary(g, OP_MAXIMUM, s->x, s->saved);
 }
 
 static value relu_backward(graph *g, const stage *s, value dy, value *dw) {
@@ -31,7 +32,8 @@ static value gelu_backward(graph *g, const stage *s, value dy, value *dw) {
 const layer gelu_layer = {gelu_forward, gelu_backward, &gelu_definition};
 
 static value swish_forward(graph *g, stage *s) {
-  return op_mul(g, s->x, s->saved = op_unary(g, OP_LOGISTIC, s->x));
+  s->saved = op_unary(g, OP_LOGISTIC, s->x);
+  return op_mul(g, s->x, s->saved);
 }
 
 /* s (1 + x (1 - s)) */

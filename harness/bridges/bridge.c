@@ -53,7 +53,7 @@ judge_settings bridge_judging(const bridge_case *which, const chain *c, oracle_c
                           .generated = true,
                           .define = which->bridge->random_chain ? NULL : chain_define,
                           .context = c,
-                          .edges = which->edges && !which->bridge->strict_maxima};
+                          .edges = which->edges};
 }
 
 case_result *bridge_check(const bridge_case *which, const chain *c, oracle_choice oracle) {

@@ -199,6 +199,7 @@ static void build_unpack(chain *c, const int64_t *n) {
 }
 
 // clang-format off
+/* A size is {name, least, step, most, how many small ones are enumerated, how far the fuzzer may go}. */
 #define BATCH {"batch", 1, 1, 4, 2}
 #define WIDTH(name, small) {name, 1, 1, 16, small, 521}
 #define LENGTH {"n", 1, 1, 200, 16, 70001}

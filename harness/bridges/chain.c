@@ -10,6 +10,7 @@ value chain_input(chain *c, const char *name, dtype element, dims shape) {
 void chain_start(chain *c, dims shape) { c->end = chain_input(c, "%x", F64, shape); }
 
 static void apply(chain *c, const layer *l, values w, const attributes *how) {
+  if (!l->definition) graph_fail(c->g, "a layer has no definition");
   stage *s = &c->stages[c->stage_count++];
   *s = (stage){l, c->end, NO_VALUE, values_append(c->g, w, NO_VALUES), NO_VALUE, how};
   c->end = s->y = c->g->error ? NO_VALUE : l->forward(c->g, s);

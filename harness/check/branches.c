@@ -1,6 +1,7 @@
 #include "harness/check/branches.h"
 
 #include "kernels/ops/build.h"
+#include "kernels/ops/kernel.h"
 
 #include <math.h>
 
@@ -31,14 +32,11 @@ static value own_margin(graph *g, const node *n) {
   case OP_MAXIMUM: return difference(g, a, b);
   case OP_MINIMUM: return difference(g, b, a);
   case OP_ABS: return op_convert(g, a, F64);
-  case OP_TANH:
-  case OP_LOGISTIC:
-  case OP_ERF:
-  case OP_ERFC:
-  case OP_EXP:
-    return op_from(g, n->op == OP_EXP ? EXP_RANGE : SATURATION, op_unary(g, OP_ABS, op_convert(g, a, F64)));
-  default: return NO_VALUE;
+  default: break;
   }
+  return op_has(n->op, FLATTENS) ? op_from(g, op_has(n->op, GROWS) ? EXP_RANGE : SATURATION,
+                                           op_unary(g, OP_ABS, op_convert(g, a, F64)))
+                                 : NO_VALUE;
 }
 
 static value mask_of(graph *g, const node *n) {
@@ -65,6 +63,12 @@ static value margin_of_branch_number(survey *s, const node *n) {
   return first ? op_neg(s->g, s->margins[number->in.at[0]]) : s->margins[number->in.at[0]];
 }
 
+/* The extreme has the right sign. Adding the others on its side lets one step move them all. */
+static value margin_of_all(graph *g, opcode extreme, value margins, dims axes) {
+  value others = op_sum(g, op_binary(g, extreme, margins, op_like(g, margins, 0)), axes);
+  return op_add(g, op_reduce(g, extreme, margins, axes), others);
+}
+
 static value predicate_margin(survey *s, const node *n) {
   graph *g = s->g;
   if (n->op == OP_COMPARE) return is_float(g, n->in.at[0]) ? own_margin(g, n) : margin_of_branch_number(s, n);
@@ -75,7 +79,7 @@ static value predicate_margin(survey *s, const node *n) {
     return op_binary(g, n->op == OP_AND ? OP_MINIMUM : OP_MAXIMUM, first, margin_of(s, n->in.at[1]));
   const reduce_attr *how = n->attr;
   if (n->op == OP_REDUCE && (how->combine == OP_AND || how->combine == OP_OR))
-    return op_reduce(g, how->combine == OP_AND ? OP_MINIMUM : OP_MAXIMUM, first, how->axes);
+    return margin_of_all(g, how->combine == OP_AND ? OP_MINIMUM : OP_MAXIMUM, first, how->axes);
   node view = *n;
   view.type.element = F64;
   return op_is_view(n->op) ? graph_copy_node(g, &view, VALUES(first)) : NO_VALUE;

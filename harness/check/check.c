@@ -55,14 +55,29 @@ void examine_assembly(const assembly *a, case_result *result, double *multiple) 
     case_note(result, "each update must descend; beyond that, the optimizer is not checked");
 }
 
-/* The gradient of a loss with the term |p|^2 / 2 is p plus something, just as an update is. */
-static void reconsider_as_gradient(const subject *as_step, case_result **result) {
-  subject s = *as_step;
-  s.form = FORM_VALUE_AND_GRADIENT;
-  g_autoptr(case_result) other = case_new((*result)->suite, (*result)->name);
-  g_autoptr(assembly) a = assemble(&s, NULL, other, NULL);
-  if (a) examine_assembly(a, other, NULL);
-  if (!a || other->verdict != VERDICT_PASS) return;
+static case_result *check_as(subject s, form f, char **wrt) {
+  check_options options = *s.options;
+  options.wrt = wrt, s.options = &options, s.form = f;
+  g_autoptr(case_result) result = case_new(FILE_SUITE, "");
+  g_autoptr(GError) error = NULL;
+  g_autoptr(assembly) a = assemble(&s, NULL, result, &error);
+  if (!a) return case_in_error(FILE_SUITE, "", error->message);
+  examine_assembly(a, result, NULL);
+  return g_steal_pointer(&result);
+}
+
+/* The gradient of a loss with the term |p - t|^2 / 2 is p plus something, just as an update is. It is also
+ * minus that of t, so where it could be either's, the error that asks for --wrt stands. */
+static void reconsider_as_gradient(const assembly *as_step, case_result **result) {
+  const problem *p = &as_step->problem;
+  char **updated = arena_array(p->g->memory, char *, p->claim_count + 1);
+  for (int i = 0; i < p->claim_count; i++) updated[i] = arena_printf(p->g->memory, "%d", p->claims[i].index);
+  g_autoptr(case_result) other =
+      check_as(*as_step->subject, FORM_VALUE_AND_GRADIENT, as_step->subject->options->wrt);
+  g_autoptr(case_result) guessed =
+      other->verdict == VERDICT_ERROR ? check_as(*as_step->subject, FORM_VALUE_AND_GRADIENT, updated) : NULL;
+  if ((guessed ? guessed : other)->verdict != VERDICT_PASS) return;
+  other->name = arena_string(other->memory, (*result)->name);
   case_free(*result);
   *result = g_steal_pointer(&other);
 }
@@ -76,8 +91,8 @@ case_result *check_programs(const char *name, const program *forward, const prog
   if (!a) return case_in_error(FILE_SUITE, name, error->message);
   if (only_if_cheap && is_costly(&a->problem)) return NULL;
   examine_assembly(a, result, NULL);
-  if (result->verdict == VERDICT_FAIL && a->form == FORM_STEP && a->fits_value_and_gradient &&
+  if (result->verdict != VERDICT_PASS && a->form == FORM_STEP && a->fits_value_and_gradient &&
       s.form == FORM_AUTO)
-    reconsider_as_gradient(&s, &result);
+    reconsider_as_gradient(a, &result);
   return g_steal_pointer(&result);
 }

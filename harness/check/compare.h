@@ -13,8 +13,7 @@ typedef struct comparison {
   double multiple;
   const cell *terms; /* the sum of the sizes of each element's terms, or NULL */
 
-  const struct comparison
-      *anchor; /* where the multiple was read, if that was elsewhere: it has its own rounding */
+  const struct comparison *anchor; /* where the multiple was read, if it was: it has its own rounding */
 
   /* Found: */
   mismatch worst;

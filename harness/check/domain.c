@@ -1,6 +1,7 @@
 #include "harness/check/domain.h"
 
 #include "kernels/ops/build.h"
+#include "kernels/ops/kernel.h"
 #include "oracles/reverse.h"
 
 #include <math.h>
@@ -22,7 +23,7 @@ static value share_not_finite(graph *g, value v) {
   return op_scale(g, op_reduce_all(g, OP_ADD, bad), 1 / (double)MAX(count_of(g, v), 1));
 }
 
-/* 0 if the results are finite. Otherwise more, the more of the partial ops are out of their domains. */
+/* 0 if the results are finite. Otherwise more, the more of the ops are out of their domains. */
 static double badness(search *s, const domain_kind *domains, int number) {
   if (s->tries_left-- <= 0 || !plan_run(s->plan, sampler_draw(s->sampler, number, domains), NULL))
     return INFINITY;
@@ -87,7 +88,7 @@ bool domain_search(const problem *p, const role *roles, sampler *points, domain_
     g_array_append_vals(shares, &(value){share_not_finite(g, p->outputs.at[i])}, 1);
   for (value v = 1; v < p->known; v++)
     if (p->forward[v] && is_float(g, v) && node_at(g, v)->op != OP_CONSTANT &&
-        node_is_partial(g, node_at(g, v)))
+        node_may_be_singular(g, node_at(g, v)))
       g_array_append_vals(shares, &(value){share_not_finite(g, v)}, 1);
   g_autoptr(plan) watch = plan_new(g, values_from_array(g, shares), error);
   if (!watch) return false;
@@ -109,20 +110,11 @@ static value domain_margin(graph *g, const node *n) {
   cell exponent = {0};
   if (n->in.n == 0 || n->count == 0 || !is_float(g, n->in.at[0])) return NO_VALUE;
   value x = n->in.at[0];
-  switch (n->op) {
-  case OP_POWER:
-    return constant_cell(g, n->in.at[1], &exponent) && exponent.f == floor(exponent.f) ? NO_VALUE : x;
-  case OP_SQRT:
-  case OP_RSQRT:
-  case OP_LOG: return x;
-  case OP_LOG1P: return op_shift(g, x, 1);
-  case OP_ACOSH: return op_shift(g, x, -1);
-  case OP_ASIN:
-  case OP_ACOS:
-  case OP_ATANH:
-  case OP_ERF_INV: return op_from(g, 1, op_unary(g, OP_ABS, x));
-  default: return NO_VALUE;
-  }
+  if (n->op == OP_POWER && constant_cell(g, n->in.at[1], &exponent) && exponent.f == floor(exponent.f))
+    return NO_VALUE;
+  if (op_has(n->op, WITHIN_ONE)) return op_from(g, 1, op_unary(g, OP_ABS, x));
+  if (op_has(n->op, ABOVE_MINUS_ONE | ABOVE_ONE)) return op_shift(g, x, op_has(n->op, ABOVE_ONE) ? -1 : 1);
+  return op_has(n->op, ABOVE_ZERO) ? x : NO_VALUE;
 }
 
 bool domain_enter(const problem *p, steerer *s) {

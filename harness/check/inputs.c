@@ -18,8 +18,8 @@ static bool apply_range(const program *p, const char *option, role *roles, GErro
       (ceil(low) > floor(high) || low < MAX(cell_to_real(t, dtype_lowest(t)), -0x1p53) ||
        high > MIN(cell_to_real(t, dtype_highest(t)), 0x1p53)))
     return refuse(error, "--range %s does not hold values of type %s", option, dtype_name(t));
-  roles[i].kind = dtype_is_float(t) ? ROLE_RANGE : ROLE_INTEGER;
-  roles[i].low = low, roles[i].high = high, roles[i].landmark_count = 0;
+  roles[i] = (role){dtype_is_float(t) ? ROLE_RANGE : ROLE_INTEGER, .low = low, .high = high,
+                    .distinct = roles[i].distinct};
   return true;
 }
 
@@ -36,8 +36,8 @@ static void note_roles(const assembly *a, const role *roles, case_result *notes)
     if (roles[i].kind == ROLE_ONE_HOT)
       case_note(notes, "%s holds labels: its rows are one-hot", program_argument_name(file, i));
     if (roles[i].kind == ROLE_INTEGER)
-      case_note(notes, "%s is drawn from %.0f to %.0f", program_argument_name(file, i), ceil(roles[i].low),
-                floor(roles[i].high));
+      case_note(notes, "%s is drawn from %.0f to %.0f%s", program_argument_name(file, i), ceil(roles[i].low),
+                floor(roles[i].high), roles[i].is_number ? ", and at some points from far beyond" : "");
   }
 }
 
@@ -48,6 +48,7 @@ role *roles_for(const assembly *a, case_result *notes, GError **error) {
   /* A loop's count may read an argument that nothing else does. */
   for (int i = 0; a->data_loop_line && i < graph_arguments(a->problem.g).n; i++) {
     bool real = is_float(a->problem.g, graph_arguments(a->problem.g).at[i]);
+    roles[i].is_number = false;
     if (roles[i].kind == ROLE_UNUSED || roles[i].kind == ROLE_HYPERPARAMETER)
       roles[i] = (role){real ? ROLE_DATA : ROLE_INTEGER, .low = 0, .high = 1};
   }

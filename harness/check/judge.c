@@ -2,6 +2,7 @@
 
 #include "harness/check/confirm.h"
 #include "kernels/ops/build.h"
+#include "kernels/ops/kernel.h"
 #include "reports/progress.h"
 
 #include <math.h>
@@ -103,8 +104,8 @@ static bool line_up(judge *j, point at) {
   data = first;
   for (int i = 0; i < p->claim_count; data += 2 + p->claims[i++].candidates.n) {
     const reading *r = &j->ruling.readings[i];
-    const comparison *anchor =
-        j->ruling.anchor < 0 || j->ruling.anchor == i ? NULL : &j->ruling.comparisons[j->ruling.anchor];
+    int read_at = p->rule == MULTIPLE_PER_LAYER ? i : j->ruling.anchor;
+    const comparison *anchor = read_at < 0 ? NULL : &j->ruling.comparisons[read_at];
     j->ruling.comparisons[i] = (comparison){p->claims[i].candidates.at[r->chosen],
                                             p->claims[i].reference,
                                             r->candidates[r->chosen],
@@ -163,9 +164,7 @@ static bool overflows(judge *j, point at, bool or_underflows, GError **error) {
   value any = op_splat(g, (tensor_type){.element = I1}, 0);
   for (value v = 1; v < p->known; v++) {
     const node *n = node_at(g, v);
-    bool grows = n->op == OP_EXP || n->op == OP_EXPM1 || n->op == OP_SINH || n->op == OP_COSH ||
-                 n->op == OP_POWER || n->op == OP_MULTIPLY;
-    if (!p->forward[v] || !grows || !is_float(g, v)) continue;
+    if (!p->forward[v] || !op_has(n->op, GROWS) || !is_float(g, v)) continue;
     value size = op_unary(g, OP_ABS, v);
     value wild = op_binary(g, OP_OR, op_compare_to(g, GT, size, 0x1p500),
                            op_compare_to(g, LT, size, or_underflows ? 0x1p-500 : 0));

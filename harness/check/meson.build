@@ -24,10 +24,13 @@ sources += files(
   'pattern.c',
   'problem.c',
   'roles.c',
+  'roles_integer.c',
   'same_forward.c',
   'sampler.c',
+  'sampler_integers.c',
   'steer.c',
   'step.c',
+  'step_loss.c',
   'subject.c',
   'untrained.c',
 )

@@ -22,8 +22,10 @@ enum { MOST_LANDMARKS = 4 };
 typedef struct {
   role_kind kind;
   double fan_in, low, high;
-  bool distinct;     /* integers that a scatter promises not to repeat */
-  bool indexes;      /* integers whose range is that of what they index */
+  bool distinct;  /* integers that a scatter promises not to repeat */
+  bool indexes;   /* integers whose range is that of what they index */
+  bool is_number; /* integers that no index is made of, other than through a cap: they may be of any size */
+  bool wraps;     /* indices that the graph counts from the end if they are negative */
   bool under_a_root; /* goes straight into a square root or logarithm, as a running variance does */
   const cell *given;
   int landmark_count;
@@ -33,3 +35,8 @@ typedef struct {
 
 /* One role per argument, living as long as the graph. */
 role *roles_infer(const problem *p);
+
+/* For roles.c and roles_integer.c. */
+/* The role of the argument that `v` is a view of, or NULL. */
+role *role_behind(const graph *g, role *roles, value v);
+void roles_bound_integers(const problem *p, role *roles);

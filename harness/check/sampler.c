@@ -1,6 +1,7 @@
 #define HAVE_INLINE /* for GSL's generators */
 #include "harness/check/sampler.h"
 
+#include "harness/check/sampler_integers.h"
 #include "kernels/ops/build.h"
 #include "support/mix.h"
 #include "support/parallel.h"
@@ -174,25 +175,6 @@ static void draw_floats(draw *d, const style *look) {
   draw_chunks(d);
 }
 
-/* Some integers repeat an earlier one on purpose: a backward that overwrites where it should add shows only
- * then. */
-static void draw_integers(const draw *d) {
-  gsl_rng *rng = seeded(d->seed);
-  double choices = MAX(floor(d->role->high) - ceil(d->role->low) + 1, 1);
-  bool distinct = d->role->distinct && (double)d->count <= choices;
-  for (int64_t k = 0, next = 0; k < d->count; k++) {
-    while (distinct && gsl_rng_uniform(rng) * (choices - (double)next) >= (double)(d->count - k)) next++;
-    d->to[k].i =
-        (int64_t)ceil(d->role->low) + (distinct ? next++ : (int64_t)(gsl_rng_uniform(rng) * choices));
-    if (d->role->landmark_count && gsl_rng_uniform(rng) < 0.25)
-      d->to[k].i =
-          (int64_t)d->role->landmarks[gsl_rng_uniform_int(rng, (unsigned long)d->role->landmark_count)];
-    if (!distinct && k > 0 && gsl_rng_uniform(rng) < 0.125)
-      d->to[k] = d->to[(int64_t)(gsl_rng_uniform(rng) * (double)k)];
-  }
-  if (distinct && d->count > 1) gsl_ran_shuffle(rng, d->to, (size_t)d->count, sizeof(cell));
-}
-
 static void draw_one_hot(const draw *d, const dims *shape) {
   gsl_rng *rng = seeded(d->seed);
   int64_t width = shape->n ? shape->at[shape->n - 1] : 1;
@@ -217,7 +199,7 @@ static point draw_point(sampler *s, const style *look, int number, const domain_
     if (d.role->kind == ROLE_HYPERPARAMETER)
       d.to->f = gsl_ran_flat(seeded(mix(s->seed, (uint64_t)i)), 0.05, 0.25);
     else if (d.role->kind == ROLE_INTEGER)
-      draw_integers(&d);
+      draw_integers(d.role, x, number, seeded(d.seed), d.to);
     else if (d.role->kind == ROLE_ONE_HOT)
       draw_one_hot(&d, &x->type.shape);
     else
@@ -276,6 +258,9 @@ point sampler_draw_edge(sampler *s, int number, const domain_kind *domains) {
   for (int i = 0; i < s->argument_count; i++) candidates += can_take_edges(&s->roles[i]);
   gsl_rng *rng = seeded(mix(~s->seed, (uint64_t)number));
   for (int i = 0, seen = 0; i < s->argument_count; i++) {
+    if (s->roles[i].wraps && number % 2)
+      count_some_from_the_end(&s->roles[i], node_at(s->problem->g, graph_arguments(s->problem->g).at[i]), rng,
+                              s->buffers[i]);
     if (!can_take_edges(&s->roles[i]) || (seen++ != number / EDGE_KINDS % MAX(candidates, 1) && !everywhere))
       continue;
     int64_t count = count_of(s->problem->g, graph_arguments(s->problem->g).at[i]),

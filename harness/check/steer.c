@@ -85,9 +85,21 @@ static void objective_clear(objective *o) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(objective, objective_clear)
 
+/* A step should climb a staircase, and a value that passes no gradient on still moves with its inputs. */
+static value see_through(graph *g, const node *n) {
+  bool rounds = n->op == OP_FLOOR || n->op == OP_CEIL || n->op == OP_ROUND_EVEN || n->op == OP_ROUND_AWAY;
+  if (!rounds) return n->op == OP_STOP_GRADIENT ? n->in.at[0] : NO_VALUE;
+  g->rewrite = NULL;
+  value x = n->in.at[0], rounded = op_add(g, graph_add(g, n), op_sub(g, x, op_unary(g, OP_STOP_GRADIENT, x)));
+  g->rewrite = see_through;
+  return rounded;
+}
+
 static value objective_start(steerer *s, objective *o, value margin) {
-  o->g = graph_extract(s->p->g, graph_arguments(s->p->g), VALUES(margin));
-  return o->g->results.at[0];
+  g_autoptr(graph) alone = graph_extract(s->p->g, graph_arguments(s->p->g), VALUES(margin));
+  o->g = graph_new();
+  o->g->rewrite = see_through;
+  return graph_instantiate(o->g, alone, graph_arguments_like(o->g, alone, graph_arguments(alone))).at[0];
 }
 
 static double evaluate(steerer *s, const objective *o, plan *p) {

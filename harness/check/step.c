@@ -1,20 +1,9 @@
-/* Train steps: finding the loss, the parameters and each one's gradient, from dataflow alone. */
-#include "harness/check/subject.h"
+/* A train step's parameters and the gradient of each, from dataflow alone. */
+#include "harness/check/step.h"
 
-#include "harness/check/optimizer.h"
 #include "harness/check/untrained.h"
 #include "kernels/ops/build.h"
-#include "oracles/reverse.h"
 #include "support/error.h"
-
-typedef struct {
-  assembly *a;
-  graph *g;
-  const program *file;
-  values arguments;
-  value *update_of; /* by argument: the result that updates it, or NO_VALUE */
-  int updates;
-} step;
 
 static void find_updates(step *s) {
   s->update_of = values_new(s->g, s->arguments.n);
@@ -27,27 +16,11 @@ static void find_updates(step *s) {
   }
 }
 
-/* What `v` depends on by ways that carry a gradient. An accuracy depends on nothing so. Free with g_free. */
-static bool *smooth_cone(const graph *g, value v) {
-  bool *cone = g_new0(bool, g->size);
-  for (cone[v] = true; v > NO_VALUE; v--) {
-    const node *n = node_at(g, v);
-    for (int k = 0; cone[v] && derivative_rules[n->op] && k < n->in.n; k++)
-      cone[n->in.at[k]] |= is_float(g, n->in.at[k]);
-  }
-  return cone;
-}
-
-typedef struct {
-  bool *in_loss, *state, *stateful, *learned;
-} dataflow;
-
-static void dataflow_clear(dataflow *d) {
+void dataflow_clear(dataflow *d) {
   g_free(d->in_loss), g_free(d->state), g_free(d->stateful), g_free(d->learned);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(dataflow, dataflow_clear)
 
-static dataflow dataflow_of(const step *s, value loss) {
+dataflow step_dataflow(const step *s, value loss) {
   g_autoptr(GArray) state = g_array_new(FALSE, FALSE, sizeof(value)),
                     read = g_array_new(FALSE, FALSE, sizeof(value));
   dataflow d = {graph_cone(s->g, VALUES(loss)), g_new0(bool, s->g->size), NULL, NULL};
@@ -61,110 +34,9 @@ static dataflow dataflow_of(const step *s, value loss) {
   return d;
 }
 
-static values candidates_of(const step *s, const dataflow *d, int i) {
+values step_candidates(const step *s, const dataflow *d, int i) {
   return optimizer_candidates(s->g, s->update_of[i], s->arguments.at[i],
                               &(optimizer_context){d->state, d->stateful, d->learned});
-}
-
-typedef enum { NOT_A_LOSS, LOSS_WITHOUT_DATA, LOSS_UNLIKELY, LOSS } loss_fitness;
-
-/* Steps also return a gradient's norm, which depends on a gradient, or the weights', which depends on no
- * data. */
-static loss_fitness judge_loss(const step *s, value v) {
-  if (count_of(s->g, v) != 1 || !is_float(s->g, v) ||
-      values_find((values){s->arguments.n, s->update_of}, v) >= 0)
-    return NOT_A_LOSS;
-  g_autofree bool *smooth = smooth_cone(s->g, v);
-  g_auto(dataflow) d = dataflow_of(s, v);
-  int parameters = 0, gradients = 0, data = 0;
-  for (int i = 0; i < s->arguments.n; i++) {
-    value x = s->arguments.at[i];
-    data += d.in_loss[x] && !s->update_of[i];
-    if (!smooth[x] || !s->update_of[i]) continue;
-    values candidates = candidates_of(s, &d, i);
-    bool reads = false;
-    for (int k = 0; k < candidates.n; k++)
-      reads |= d.in_loss[candidates.at[k]] || d.in_loss[optimizer_unscaled(s->g, candidates.at[k])];
-    parameters++, gradients += reads;
-  }
-  if (parameters == 0 || (gradients == parameters && parameters > 1)) return NOT_A_LOSS;
-  return !data ? LOSS_WITHOUT_DATA : gradients || optimizer_accumulates(s->g, v) ? LOSS_UNLIKELY : LOSS;
-}
-
-/* Returns the labels if `n` is softmax(z) - y. */
-static value head_labels(const step *s, const node *n, const bool *learned, const bool *labelled) {
-  if (n->op != OP_SUBTRACT || !learned[n->in.at[0]] || learned[n->in.at[1]] ||
-      (labelled && !labelled[n->in.at[1]]))
-    return NO_VALUE;
-  const node *p = behind_aliases(s->g, n->in.at[0]);
-  bool exponential = p->op == OP_EXP && behind_aliases(s->g, p->in.at[0])->op == OP_SUBTRACT;
-  for (int k = 0; k < p->in.n && (p->op == OP_MULTIPLY || (p->op == OP_DIVIDE && k == 0)); k++)
-    exponential |= behind_aliases(s->g, p->in.at[k])->op == OP_EXP;
-  return exponential && behind_views(s->g, n->in.at[1])->op != OP_CONSTANT ? n->in.at[1] : NO_VALUE;
-}
-
-static bool cross_entropy_of_head(step *s, value *loss, case_result *notes, GError **error) {
-  graph *g = s->g;
-  g_autoptr(GArray) updated = g_array_new(FALSE, FALSE, sizeof(value)),
-                    named = g_array_new(FALSE, FALSE, sizeof(value));
-  for (int i = 0; i < s->arguments.n; i++)
-    if (s->update_of[i]) g_array_append_val(updated, s->arguments.at[i]);
-  for (char **key = s->a->subject->options->labels; key && *key; key++) {
-    int i = program_find_argument(s->file, *key, error);
-    if (i < 0) return false;
-    g_array_append_val(named, s->arguments.at[i]);
-  }
-  g_autofree bool *learned = graph_dependents(g, values_from_array(g, updated));
-  g_autofree bool *labelled = named->len ? graph_dependents(g, values_from_array(g, named)) : NULL;
-  const node *head = NULL;
-  for (value v = 1; v < g->size; v++) {
-    if (!head_labels(s, node_at(g, v), learned, labelled)) continue;
-    if (head)
-      return refuse(error,
-                    "%s: lines %d and %d both look like softmax(z) - y: choose with --labels, or name a loss "
-                    "with --loss",
-                    s->file->path, head->from.line, node_at(g, v)->from.line);
-    head = node_at(g, v);
-  }
-  if (!head) return true;
-  g->cursor = head->from;
-  *loss = op_neg(g, op_reduce_all(g, OP_ADD, op_mul(g, head->in.at[1], op_unary(g, OP_LOG, head->in.at[0]))));
-  if (notes)
-    case_note(notes,
-              "train step: no loss is returned, so it is the summed cross-entropy that softmax(z) - y on "
-              "line %d implies",
-              head->from.line);
-  return true;
-}
-
-/* Leaves `loss` as NO_VALUE if there is none. */
-static bool find_loss(step *s, value *loss, case_result *notes, GError **error) {
-  const char *named = s->a->subject->options->loss;
-  if (named) {
-    if (!(*loss = assembly_find(s->a, named, error))) return false;
-    if (notes) case_note(notes, "train step: the loss is %s, as --loss says", named);
-    return (count_of(s->g, *loss) == 1 && is_float(s->g, *loss)) ||
-           refuse(error, "%s: the loss %s is not a float scalar", s->file->path, named);
-  }
-  values results = s->a->results;
-  loss_fitness best = NOT_A_LOSS;
-  int chosen = -1, rival = -1;
-  for (int r = 0; r < results.n; r++) {
-    loss_fitness fitness =
-        values_find(results, results.at[r]) == r ? judge_loss(s, results.at[r]) : NOT_A_LOSS;
-    if (fitness == best) rival = r;
-    if (fitness > best) best = fitness, chosen = r, rival = -1;
-  }
-  if (best != LOSS && !cross_entropy_of_head(s, loss, notes, error)) return false;
-  if (*loss || best == NOT_A_LOSS) return true;
-  if (rival >= 0)
-    return refuse(error, "%s: results %d and %d could both be the loss: choose with --loss", s->file->path,
-                  chosen, rival);
-  *loss = results.at[chosen];
-  if (notes)
-    case_note(notes, "train step: the loss is result %d, from line %d", chosen,
-              node_at(s->g, *loss)->from.line);
-  return true;
 }
 
 /* By argument, from --gradient. */
@@ -187,28 +59,74 @@ static bool is_changed(const step *s, int i) {
   return s->update_of[i] && behind_aliases(s->g, s->update_of[i])->id != s->arguments.at[i];
 }
 
+/* Whether an argument that looks so, and that the step does not change, may have lost its update. One that is
+ * not even returned must also stand where the parameters do. */
+static bool may_be_lost(const step *s, const bool *changed, int first, int last, int i, likeness looks) {
+  bool beside = changed[i + 1] || (i > 0 && changed[i - 1]),
+       among = (i > first || (i == 0 && beside)) && i < last;
+  return looks != LIKE_DATA && (s->update_of[i] || among || (looks >= LIKE_SHARED && beside));
+}
+
+static void reserve_for_lost(step *s, const bool *changed, const likeness *looks, const bool *data) {
+  int first = 0, last = s->arguments.n - 1;
+  while (first < last && !changed[first]) first++;
+  while (last > first && !changed[last]) last--;
+  g_autofree bool *lost = g_new0(bool, s->arguments.n + 1);
+  for (int i = 0; i < s->arguments.n; i++)
+    lost[i] = data[i] && s->a->selected[i] && may_be_lost(s, changed, first, last, i, looks[i]);
+  g_autofree char *list = assembly_list(s->a, lost);
+  if (*list)
+    s->a->problem.reservation = arena_printf(s->g->memory,
+                                             "no result updates what looks like a parameter: %s. If it is "
+                                             "data, or frozen on purpose, say so with --skip",
+                                             list);
+}
+
+/* A training loop feeds results back by position. Where their types and most of the updates are in the order
+ * of the parameters, so should the rest be. */
+static void reserve_for_swapped(step *s) {
+  problem *p = &s->a->problem;
+  g_autofree bool *swapped = g_new0(bool, s->arguments.n), *is_update = g_new0(bool, s->g->size);
+  for (int i = 0; i < p->claim_count; i++) is_update[p->claims[i].update] = true;
+  int misplaced = 0, r = 0;
+  for (const claim *c = p->claims; c < p->claims + p->claim_count; c++) {
+    while (c->update && r < s->a->results.n && !is_update[s->a->results.at[r]]) r++;
+    if (!c->update || r == s->a->results.n ||
+        !type_equal(type_of(s->g, s->a->results.at[r]), type_of(s->g, c->input)))
+      return;
+    misplaced += swapped[c->index] = s->a->results.at[r++] != c->update;
+  }
+  g_autofree char *list = assembly_list(s->a, swapped);
+  if (misplaced && 2 * misplaced <= p->claim_count)
+    p->reservation = arena_printf(s->g->memory,
+                                  "the updates of %s are returned in one another's places. If that is meant, "
+                                  "name the parameters with --wrt",
+                                  list);
+}
+
 static bool claim_parameters(step *s, value loss, case_result *notes, GError **error) {
   const bool *selected = s->a->selected;
   const value *given = given_gradients(s, error);
   if (!given) return false;
-  g_auto(dataflow) d = dataflow_of(s, loss);
-  g_autofree bool *changed = g_new0(bool, s->arguments.n + 1), *lost = g_new0(bool, s->arguments.n);
+  g_auto(dataflow) d = step_dataflow(s, loss);
+  g_autofree bool *changed = g_new0(bool, s->arguments.n + 1);
   for (int i = 0; i < s->arguments.n; i++) changed[i] = is_changed(s, i);
-  g_autofree bool *untrained = find_untrained(s->g, d.in_loss, s->g->size, changed);
+  g_autofree likeness *looks = find_untrained(s->g, d.in_loss, s->g->size, changed);
   g_autofree bool *data = g_new0(bool, s->arguments.n), *skipped = g_new0(bool, s->arguments.n);
   g_autofree values *candidates = g_new0(values, s->arguments.n);
   for (int i = 0; i < s->arguments.n; i++)
-    if (d.in_loss[s->arguments.at[i]] && s->update_of[i]) candidates[i] = candidates_of(s, &d, i);
+    if (d.in_loss[s->arguments.at[i]] && s->update_of[i]) candidates[i] = step_candidates(s, &d, i);
   for (int i = 0; i < s->arguments.n; i++) {
     value x = s->arguments.at[i];
     bool named = s->a->subject->options->wrt && selected[i] && is_float(s->g, x);
     /* Steps hand back masks and other data as they were. One that does so with a parameter has lost its
      * update. */
     bool among_parameters = i > 0 && changed[i - 1] && changed[i + 1];
-    bool updated = d.in_loss[x] && s->update_of[i] && (changed[i] || untrained[i] || among_parameters);
+    bool updated =
+        d.in_loss[x] && s->update_of[i] && (changed[i] || looks[i] == LIKE_LAYER || among_parameters);
     bool is_parameter = given[i] || named || updated;
     data[i] = d.in_loss[x] && !is_parameter, skipped[i] = is_parameter && !selected[i];
-    lost[i] = !is_parameter && untrained[i] && selected[i];
+
     if (!is_parameter || skipped[i]) continue;
     /* A parameter that is left as it was claims a gradient of zero. */
     if (given[i] || candidates[i].n == 0)
@@ -218,12 +136,8 @@ static bool claim_parameters(step *s, value loss, case_result *notes, GError **e
       assembly_claim(s->a, i, candidates[i], s->update_of[i]);
   }
   g_autofree char *data_list = assembly_list(s->a, data), *skipped_list = assembly_list(s->a, skipped);
-  g_autofree char *lost_list = assembly_list(s->a, lost);
-  if (*lost_list)
-    s->a->problem.reservation = arena_printf(s->g->memory,
-                                             "no result updates what looks like a parameter: %s. If it is "
-                                             "data, or frozen on purpose, say so with --skip",
-                                             lost_list);
+  if (!s->a->subject->options->wrt) reserve_for_swapped(s);
+  reserve_for_lost(s, changed, looks, data);
   if (notes && *data_list) case_note(notes, "data, which no result updates: %s", data_list);
   if (notes && *skipped_list) case_note(notes, "no gradient checked for: %s", skipped_list);
   return true;
@@ -236,7 +150,7 @@ bool infer_step(assembly *a, bool *found, case_result *notes, GError **error) {
   find_updates(&s);
   if (s.updates == 0 && !o->gradients) return true;
   value loss = NO_VALUE;
-  if (!find_loss(&s, &loss, notes, error)) return false;
+  if (!step_find_loss(&s, &loss, notes, error)) return false;
   if (!loss)
     return a->fits_value_and_gradient ||
            refuse(error,

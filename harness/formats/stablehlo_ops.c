@@ -70,6 +70,10 @@ static value read_truncation(site *s) {
   return op_convert(s->g, op_binary(s->g, OP_AND, s->in.at[0], op_like(s->g, s->in.at[0], 1)), I1);
 }
 static value read_bitcast(site *s) { return op_bitcast(s->g, s->in.at[0], s->result.element); }
+static value read_real(site *s) {
+  return is_float(s->g, s->in.at[0]) ? s->in.at[0] : graph_fail(s->g, "it takes floats");
+}
+static value read_imaginary(site *s) { return op_like(s->g, read_real(s), 0); }
 static value read_square(site *s) { return op_square(s->g, s->in.at[0]); }
 static value read_is_pos_inf(site *s) { return op_compare_to(s->g, EQ, s->in.at[0], INFINITY); }
 static value read_is_neg_inf(site *s) { return op_compare_to(s->g, EQ, s->in.at[0], -INFINITY); }
@@ -120,6 +124,7 @@ typedef struct {
   multi_reader *several;
 } reader_row;
 
+/* For an op with one result, and for one with any number. */
 #define ONE(name, least, most, reader)                                                                       \
   { name, least, most, reader, NULL }
 #define SEVERAL(name, least, most, reader)                                                                   \
@@ -152,6 +157,8 @@ static const reader_row readers[] = {
     ONE("convert", 1, 1, read_convert),
     ONE("bitcast_convert", 1, 1, read_bitcast),
     ONE("square", 1, 1, read_square),
+    ONE("real", 1, 1, read_real),
+    ONE("imag", 1, 1, read_imaginary),
     ONE("is_inf", 1, 1, read_is_inf),
     ONE("is_pos_inf", 1, 1, read_is_pos_inf),
     ONE("is_neg_inf", 1, 1, read_is_neg_inf),
@@ -223,11 +230,14 @@ static const char *without_dialect(const char *qualified) {
   return qualified;
 }
 
-/* The rest have attributes or another result type, or are the oracles' own. */
+bool is_internal(opcode op) {
+  return op == OP_STOP_GRADIENT || op == OP_JITTER || op == OP_REPLACE || op == OP_BESSEL_I0E;
+}
+
+/* The rest have attributes, or another result type. */
 bool is_plain_elementwise(opcode op) {
-  return op_is_elementwise(op) && op != OP_CONVERT && op != OP_BITCAST && op != OP_COMPARE &&
-         op != OP_SELECT && op != OP_STOP_GRADIENT && op != OP_JITTER && op != OP_REPLACE &&
-         op != OP_BESSEL_I0E;
+  return op_is_elementwise(op) && !is_internal(op) && op != OP_CONVERT && op != OP_BITCAST &&
+         op != OP_COMPARE && op != OP_SELECT;
 }
 
 static void *index_elementwise_names(void *unused) {
@@ -266,7 +276,8 @@ static values single(site *s, value v) { return values_append(s->g, VALUES(v), N
 static values read_named(site *s, const char *qualified) {
   const char *bare = without_dialect(qualified);
   opcode op = elementwise_named(qualified);
-  if (op && g_str_has_prefix(qualified, "arith.") && s->result.element == I1 && op < OP_AND)
+  if (op && g_str_has_prefix(qualified, "arith.") && s->result.element == I1 && op != OP_AND && op != OP_OR &&
+      op != OP_XOR)
     return single(s, graph_fail(s->g, "arithmetic on i1 is not supported"));
   if (op && s->in.n != op_table(op)->arity)
     return single(s, graph_fail(s->g, "it takes %d operands", op_table(op)->arity));

@@ -23,6 +23,8 @@ multi_reader read_reduce, read_reduce_window, read_sort, read_top_k, read_all_re
 
 /* The elementwise op with this name in any dialect, or OP_INVALID. */
 opcode elementwise_named(const char *qualified);
+/* Whether this elementwise op is one of our own, which no dialect has. */
+bool is_internal(opcode op);
 /* Whether the op is written as just its name and operands. */
 bool is_plain_elementwise(opcode op);
 const char *direction_name(direction is);

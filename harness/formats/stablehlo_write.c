@@ -195,11 +195,6 @@ static bool put_sort(writer *w, const node *n) {
   return true;
 }
 
-static bool is_chlo(opcode op) {
-  return (op >= OP_ASIN && op <= OP_BESSEL_I1E && op != OP_TANH) || op == OP_POLYGAMMA || op == OP_ZETA ||
-         op == OP_NEXT_AFTER;
-}
-
 static void put_slice(writer *w, const slice_attr *range) {
   PUT(w, " [");
   for (int a = 0; a < range->start.n; a++)
@@ -251,9 +246,7 @@ static void put_attributes(writer *w, const node *n) {
 
 /* False for control flow, and for the ops that only the oracles use. */
 static bool can_write(opcode op) {
-  if (op_is_elementwise(op))
-    return is_plain_elementwise(op) || op == OP_CONVERT || op == OP_BITCAST || op == OP_COMPARE ||
-           op == OP_SELECT;
+  if (op_is_elementwise(op)) return !is_internal(op);
   return op != OP_INVALID && op != OP_WINDOW_PICK && op != OP_PACK_BITS && op != OP_UNPACK_BITS &&
          op < OP_WHILE;
 }
@@ -263,14 +256,14 @@ static void put_call_syntax(writer *w, const node *n, const char *initial) {
   bool generic = n->op == OP_GATHER || n->op == OP_SCATTER || n->op == OP_REDUCE_WINDOW ||
                  n->op == OP_SELECT_AND_SCATTER;
   bool bracketed = generic || n->op == OP_CONVOLUTION || n->op == OP_REDUCE;
-  PUT(w, generic ? "\"%s.%s\"" : "%s.%s", is_chlo(n->op) ? "chlo" : "stablehlo", op);
+  PUT(w, generic ? "\"%s.%s\"" : "%s.%s", op_has(n->op, IN_CHLO) ? "chlo" : "stablehlo", op);
   PUT(w, bracketed ? "(" : " ");
   if (n->op == OP_COMPARE) PUT(w, "%s, ", direction_name(((const compare_attr *)n->attr)->is));
   put_names(w, n->in);
   if (initial) PUT(w, n->op == OP_REDUCE ? " init: %s" : ", %s", initial);
   if (bracketed) PUT(w, ")");
   put_attributes(w, n);
-  if (is_chlo(n->op)) {
+  if (op_has(n->op, IN_CHLO)) {
     PUT(w, " : ");
     put_types(w, n->in);
     PUT(w, " -> %s", type_text(&n->type).s);

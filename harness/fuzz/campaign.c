@@ -28,7 +28,7 @@ typedef struct {
   GHashTable *shrunk;
   GArray *groups;
   run_result *run;
-  int64_t next, skipped, failures, hangs;
+  int64_t next, skipped, without_edges, failures, hangs;
 } track;
 
 typedef struct {
@@ -75,6 +75,7 @@ static void record(campaign_state *s, track *k, trial *t, int64_t number) {
   k->skipped += t->kind == TRIAL_SKIPPED;
   if (t->kind == TRIAL_SKIPPED || t->kind == TRIAL_INTERRUPTED) return;
   generator_note(k->generator, &t->setting);
+  k->without_edges += t->lacks_edges;
   if (t->kind >= TRIAL_WRONG) {
     shrink(t, k->seed, k->shrunk, s->deadline + (gint64)SHRINK_GRACE_SECONDS * G_USEC_PER_SEC);
     add_to_group(s, k, t);
@@ -118,6 +119,7 @@ static void summarize(const campaign *c, const track *k, GString *out) {
   g_string_append_printf(out, "%s covered ", k->op->name);
   generator_describe(k->generator, out);
   if (k->skipped) g_string_append_printf(out, "; %" G_GINT64_FORMAT " skipped", k->skipped);
+  if (k->without_edges) g_string_append_printf(out, "; %" G_GINT64_FORMAT " without edges", k->without_edges);
   g_string_append(out, gave_up(c, k) && k->next < c->end ? "; stopped early by its failures\n" : "\n");
   for (guint i = 0; i < k->groups->len; i++) {
     const group *g = &g_array_index(k->groups, group, i);

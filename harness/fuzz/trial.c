@@ -64,8 +64,8 @@ static void judge_bridge(trial *t) {
   chain c;
   bridge_build(&which, &c);
   g_autoptr(graph) g = c.g;
-  which.edges &= !exceeds(g, LARGEST_FOR_EDGES);
-  t->result = bridge_check(&which, &c, t->oracle);
+  which.edges &= !exceeds(g, LARGEST_FOR_EDGES) && !which.bridge->strict_maxima;
+  t->result = bridge_check(&which, &c, t->oracle), t->lacks_edges = t->edges && !which.edges;
   if (!handles_values(t) || g->error) return;
   problem p = bridge_problem(&c);
   witness_problem(&p, roles_infer(&p), bridge_judging(&which, &c, t->oracle), c.names, t->saved_values,
@@ -95,6 +95,7 @@ static void judge_texts(trial *t, const char *forward, const char *backward) {
     skip(t, "it is too large to fuzz");
   } else {
     options.edges &= !exceeds(texts.forward->g, LARGEST_FOR_EDGES);
+    t->lacks_edges = t->edges && !options.edges;
     t->result = check_programs("", texts.forward, texts.backward, &options, false);
     bool fits;
     if (t->op->bridge && t->result->verdict != VERDICT_ERROR)

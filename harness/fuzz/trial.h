@@ -28,6 +28,7 @@ typedef struct {
   cJSON *answer;
   /* Found: */
   trial_kind kind;
+  bool lacks_edges; /* they were asked for, and left out */
   case_result *result;
   cJSON *values; /* if they were wanted, and there are simple ones */
 } trial;

@@ -1,4 +1,5 @@
-/* The primitive ops and their attributes. Readers lower everything else to these. */
+/* The primitive ops and their attributes. Readers lower everything else to these. An op must stand in its
+ * group, in any place but the first and last. */
 #pragma once
 
 #include "kernels/tensor/type.h"

@@ -60,7 +60,7 @@ value op_slice(graph *g, value x, slice_attr range);
 value op_slice_axis(graph *g, value x, int axis, int64_t start, int64_t limit);
 value op_reverse(graph *g, value x, dims axes);
 
-/* assemble.c */
+/* pad_concatenate.c */
 value op_pad(graph *g, value x, value fill, pad_attr padding);
 value op_pad_zeros(graph *g, value x, pad_attr padding);
 value op_concatenate(graph *g, values parts, int64_t axis);

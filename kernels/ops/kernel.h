@@ -20,6 +20,20 @@ typedef void lane_kernel(const lanes *l);
 
 typedef enum { ON_FLOATS = 1, ON_INTEGERS = 2, ON_BOOLEANS = 4 } domain;
 
+/* What the rest of the program must know of an elementwise op on floats. With none, the op is taken to be
+ * StableHLO's, and able to give NaN or infinity anywhere, which is safe. */
+typedef enum {
+  IN_CHLO = 1 << 0,
+  TAME = 1 << 1,     /* it and its slope are finite at every operand of ordinary size */
+  GROWS = 1 << 2,    /* it can overflow at operands that are far from doing so */
+  FLATTENS = 1 << 3, /* its slope vanishes away from 0 */
+  /* Where its first operand must lie: */
+  ABOVE_ZERO = 1 << 4,
+  ABOVE_MINUS_ONE = 1 << 5,
+  ABOVE_ONE = 1 << 6,
+  WITHIN_ONE = 1 << 7,
+} op_trait;
+
 typedef struct {
   const char *name;
   kernel *run; /* NULL for what the evaluator does itself: arguments, and ops that run regions */
@@ -27,9 +41,11 @@ typedef struct {
   int arity, domain;
   int cost; /* per element, where an addition is 1 */
   lane_kernel *on_floats, *on_integers;
+  int traits;
 } op_row;
 
 const op_row *op_table(opcode op);
+static inline bool op_has(opcode op, int any_of_traits) { return op_table(op)->traits & any_of_traits; }
 lane_kernel *lane_kernel_for(opcode op, dtype operands);
 /* An estimate of a node's time, in additions. */
 double node_work(const graph *g, const node *n);
