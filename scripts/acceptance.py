@@ -151,7 +151,7 @@ def functions(s: Setup) -> Iterator[tuple[str, bool]]:
     """Random JAX functions pass with JAX's own backward, unless running JAX shows why one cannot."""
     import random_functions
 
-    first = int(os.environ.get("FIRST", 0))
+    first = int(os.environ.get("FIRST_FUNCTION", 0))
     folder = s.scratch / "functions"
     folder.mkdir()
     for number in range(first, first + 3000):

@@ -77,6 +77,18 @@ Test(check, a_gradient_that_is_zero_everywhere_passes) {
   assert_verdict(VERDICT_FAIL, "4xf32", "%y = floor %x;", "%y = negate %dy;");
 }
 
+Test(check, a_domain_is_where_the_gradient_is_finite_too) {
+  assert_verdict(VERDICT_PASS, "40xf32",
+                 CONSTANT("z", "0.0") "%r = maximum %x, %z; %q = divide %x, %r; %y = divide %x, %q;",
+                 "%n = negate %dy; %y = negate %n;");
+}
+
+Test(check, a_function_that_is_saturated_by_a_constant_hides_nothing) {
+  assert_verdict(VERDICT_PASS, "8xf32",
+                 CONSTANT("c", "100.0") "%one = divide %x, %x; %s = multiply %one, %c; %y = tanh %s;",
+                 CONSTANT("y", "0.0"));
+}
+
 Test(check, inputs_too_large_for_memory_are_refused_before_anything_is_drawn) {
   assert_verdict(VERDICT_ERROR, "200000x300000xf32", "%y = negate %x;", "%y = negate %dy;");
 }

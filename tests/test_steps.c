@@ -2,6 +2,7 @@
 #include "tests/helpers.h"
 
 #include "harness/bridges/bridge.h"
+#include "harness/formats/npy.h"
 
 /* Applies pairs of (old, new) in turn, up to a NULL. */
 static char *edited_step(const char *const *edits) {
@@ -97,6 +98,21 @@ Test(steps, two_losses_are_an_error_until_one_is_named) {
                               NULL};
   assert_step(edited_step(both), NULL, VERDICT_ERROR, "");
   assert_step(edited_step(both), &(check_options){1, .loss = "3"}, VERDICT_PASS, "");
+}
+
+/* With every label right and confident, softmax(z) - y is mostly rounding, and so is a multiple read from it.
+ */
+Test(steps, a_multiple_that_is_read_from_noise_is_no_fault) {
+  const char *labels = scratch_file("labels.npy", NULL), *bias = scratch_file("bias.npy", NULL);
+  cell rows[32] = {0};
+  for (int k = 0; k < 32; k += 4) rows[k].f = 1;
+  cr_assert(npy_write(labels, &(tensor_type){F32, DIMS(8, 4)}, rows, NULL) &&
+            npy_write(bias, &(tensor_type){F32, DIMS(4)}, (cell[4]){{.f = 24}}, NULL));
+  g_autofree char *given_labels = g_strconcat("onehot=", labels, NULL),
+                  *given_bias = g_strconcat("b1=", bias, NULL), *text = corpus_text("right/sgd_step.mlir");
+  g_autoptr(case_result) result =
+      check_text(text, &(check_options){.inputs = (char *[]){given_labels, given_bias, NULL}});
+  cr_assert_eq(result->verdict, VERDICT_PASS, "%s", result->message);
 }
 
 Test(steps, a_gradient_can_be_named) {

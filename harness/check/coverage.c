@@ -5,10 +5,17 @@
 #include "support/mix.h"
 #include "support/order.h"
 
+#include <math.h>
+
 enum { NEGATIVE = 1, POSITIVE = 2 };
 
+typedef struct {
+  int sides;
+  double least, most; /* of the first element of its margin */
+} record;
+
 struct coverage {
-  GHashTable *sides; /* by key_of */
+  GHashTable *records; /* by key_of */
   const problem *p;
   GArray *branches;
 };
@@ -20,18 +27,26 @@ static void *key_of(const branch *b) {
 }
 
 coverage *coverage_new(void) {
-  return g_memdup2(&(coverage){g_hash_table_new(NULL, NULL)}, sizeof(coverage));
+  return g_memdup2(&(coverage){g_hash_table_new_full(NULL, NULL, NULL, g_free)}, sizeof(coverage));
 }
 
 void coverage_free(coverage *c) {
   if (!c) return;
-  g_hash_table_destroy(c->sides);
+  g_hash_table_destroy(c->records);
   if (c->branches) g_array_unref(c->branches);
   g_free(c);
 }
 
 const GArray *coverage_branches(const coverage *c) { return c->branches; }
 static const branch *branch_at(const coverage *c, guint i) { return &g_array_index(c->branches, branch, i); }
+
+static record *record_of(const coverage *c, const branch *b) {
+  record *r = g_hash_table_lookup(c->records, key_of(b));
+  if (!r)
+    g_hash_table_insert(c->records, key_of(b),
+                        r = g_memdup2(&(record){0, INFINITY, -INFINITY}, sizeof(record)));
+  return r;
+}
 
 /* A costly problem only looks at the masks that are recorded anyway. */
 values coverage_watch(coverage *c, const problem *p) {
@@ -65,18 +80,18 @@ static bool any_positive(const cell *margins, int64_t count) {
 void coverage_add(coverage *c, const cell *const *watched) {
   for (guint i = 0; i < c->branches->len; i++) {
     const branch *b = branch_at(c, i);
-    int sides = GPOINTER_TO_INT(g_hash_table_lookup(c->sides, key_of(b)));
+    record *r = record_of(c, b);
     if (is_costly(c->p) && b->mask)
-      sides |= sides_of_mask(*watched++, b->at->count, tape_entry(c->p->g, b->mask) != b->mask);
-    for (int side = NEGATIVE; !is_costly(c->p) && side <= POSITIVE; side++)
-      sides |= any_positive(*watched++, b->at->count) ? side : 0;
-    g_hash_table_insert(c->sides, key_of(b), GINT_TO_POINTER(sides));
+      r->sides |= sides_of_mask(*watched++, b->at->count, tape_entry(c->p->g, b->mask) != b->mask);
+    if (is_costly(c->p)) continue;
+    r->least = fmin(r->least, watched[0]->f), r->most = fmax(r->most, watched[0]->f);
+    for (int side = NEGATIVE; side <= POSITIVE; side++)
+      r->sides |= any_positive(*watched++, b->at->count) ? side : 0;
   }
 }
 
 bool coverage_lacks(const coverage *c, const branch *b, bool positive) {
-  return (positive || !b->saturates) &&
-         !(GPOINTER_TO_INT(g_hash_table_lookup(c->sides, key_of(b))) & (positive ? POSITIVE : NEGATIVE));
+  return (positive || !b->saturates) && !(record_of(c, b)->sides & (positive ? POSITIVE : NEGATIVE));
 }
 
 static bool is_one_sided(const coverage *c, const branch *b) {
@@ -95,12 +110,15 @@ GArray *coverage_gaps(const coverage *c) {
   return lines;
 }
 
-const branch *coverage_gate(const coverage *c, value input, bool saturating) {
+const branch *coverage_gate(const coverage *c, value input, bool saturating, bool points_vary) {
   g_autofree bool *after = graph_dependents(c->p->g, VALUES(input));
   for (guint i = 0; i < c->branches->len; i++) {
     const branch *b = branch_at(c, i);
-    /* One in a branch that is never taken has been seen on neither side. */
-    bool reached = is_costly(c->p) || g_hash_table_lookup(c->sides, key_of(b));
+    /* One in a branch that is never taken hides nothing. Nor does one whose operand is a constant in
+     * disguise. */
+    const record *r = record_of(c, b);
+    bool reached =
+        is_costly(c->p) || (r->sides && (!points_vary || r->most - r->least > 1e-9 * fabs(r->most)));
     if (b->saturates == saturating && after[b->at->id] && reached && is_one_sided(c, b)) return b;
   }
   return NULL;

@@ -20,5 +20,6 @@ const GArray *coverage_branches(const coverage *c);
 bool coverage_lacks(const coverage *c, const branch *b, bool positive);
 /* The lines, ascending, of the forward's decisions that have only gone one way. Free with g_array_unref. */
 GArray *coverage_gaps(const coverage *c);
-/* The first branch of the forward that depends on `input` and lacks a side, or NULL. */
-const branch *coverage_gate(const coverage *c, value input, bool saturating);
+/* The first branch of the forward that depends on `input` and lacks a side, or NULL. `points_vary` unless
+ * some values are given. */
+const branch *coverage_gate(const coverage *c, value input, bool saturating, bool points_vary);

@@ -86,6 +86,10 @@ bool domain_search(const problem *p, const role *roles, sampler *points, domain_
   g_autoptr(GArray) shares = g_array_new(FALSE, FALSE, sizeof(value));
   for (int i = 0; i < p->outputs.n; i++)
     g_array_append_vals(shares, &(value){share_not_finite(g, p->outputs.at[i])}, 1);
+  /* A quotient by infinity is finite, and its gradient is not. */
+  for (int i = 0; i < p->claim_count && !is_costly(p); i++)
+    g_array_append_vals(shares, &(value){share_not_finite(g, p->claims[i].reference)}, 1);
+  int results = (int)shares->len;
   for (value v = 1; v < p->known; v++)
     if (p->forward[v] && is_float(g, v) && node_at(g, v)->op != OP_CONSTANT &&
         node_may_be_singular(g, node_at(g, v)))
@@ -96,10 +100,10 @@ bool domain_search(const problem *p, const role *roles, sampler *points, domain_
               roles,
               points,
               watch,
-              p->outputs.n,
+              results,
               (int)shares->len,
               graph_arguments(g).n,
-              (int)CLAMP(MOST_WORK / (p->forward_work + 1), DOMAIN_COUNT, 4000)};
+              (int)CLAMP(MOST_WORK / ((is_costly(p) ? p->forward_work : p->work) + 1), DOMAIN_COUNT, 4000)};
   *found = descend(&s, domains, guess(&s, domains)) == 0;
   if (*found) relax(&s, domains);
   return true;

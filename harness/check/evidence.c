@@ -152,20 +152,21 @@ static const char *why_silent(const evidence *e, const problem *p, const claim *
   if (!e->coverage || seen->resolved || !count_of(p->g, c->input) ||
       node_at(p->g, c->reference)->op == OP_CONSTANT)
     return NULL;
-  const branch *flat = seen->dead || !is_costly(p) ? coverage_gate(e->coverage, c->input, true) : NULL;
+  bool given = has_role(e, p, ROLE_GIVEN), ranged = has_role(e, p, ROLE_RANGE);
+  const branch *flat =
+      seen->dead || !is_costly(p) ? coverage_gate(e->coverage, c->input, true, !given && !ranged) : NULL;
   if (flat)
     return arena_printf(
         memory, "the gradient of %s is zero at every point tried, as if the %s on line %d were saturated",
         c->name, op_table(flat->at->op)->name, flat->at->from.line);
-  if (seen->dead && has_role(e, p, ROLE_GIVEN))
+  if (seen->dead && given)
     return arena_printf(
         memory, "the gradient of %s is zero at the values that --input gives, so nothing was learnt of it",
         c->name);
   /* Where the inputs are free, a cheap problem has been steered at every gate, and what is still shut cannot
    * be opened. */
-  const branch *shut = seen->dead && (is_costly(p) || has_role(e, p, ROLE_RANGE))
-                           ? coverage_gate(e->coverage, c->input, false)
-                           : NULL;
+  const branch *shut =
+      seen->dead && (is_costly(p) || ranged) ? coverage_gate(e->coverage, c->input, false, false) : NULL;
   return shut ? arena_printf(
                     memory,
                     "the gradient of %s is zero at every point tried: the network is dead there, at line %d",
