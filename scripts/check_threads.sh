@@ -1,7 +1,8 @@
 #!/bin/sh
 # Runs each path that uses threads, in a build with ThreadSanitizer: check_threads.sh BUILD_FOLDER
 set -eu
-export TSAN_OPTIONS="halt_on_error=1 exitcode=66" G_SLICE=always-malloc
+# It cannot see the locks inside GLib and OpenBLAS, so it looks at our own code only.
+export TSAN_OPTIONS="halt_on_error=1 exitcode=66 ignore_noninstrumented_modules=1" G_SLICE=always-malloc
 build=$1
 
 # expect CODE WORD...

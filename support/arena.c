@@ -21,19 +21,12 @@ static void *allocate(size_t bytes) {
   return block;
 }
 
-/* Each chunk is larger than the last, up to a huge page. */
-static void *next_chunk(void *context, long bytes) {
-  struct obstack *small = &((arena *)context)->small;
-  if (small->chunk) obstack_chunk_size(small) = MIN(4 * obstack_chunk_size(small), HUGE_PAGE_BYTES);
-  return allocate((size_t)bytes);
-}
-
-static void free_chunk(void *context, void *chunk) { free(chunk); }
+static void *allocate_chunk(long bytes) { return allocate((size_t)bytes); }
 
 static arena *with_chunks(int bytes) {
   arena *a = g_malloc(sizeof *a);
-  a->large = NULL, a->small.chunk = NULL;
-  obstack_specify_allocation_with_arg(&a->small, bytes, 0, next_chunk, free_chunk, a);
+  a->large = NULL;
+  obstack_specify_allocation(&a->small, bytes, 0, allocate_chunk, free);
   return a;
 }
 
@@ -49,7 +42,12 @@ void arena_free(arena *a) {
 
 void *arena_alloc(arena *a, size_t bytes) {
 #ifndef ARENAS_USE_MALLOC /* for sanitizers, which only see the bounds of what malloc gives */
-  if (bytes < LARGE_BYTES) return obstack_alloc(&a->small, (int)bytes);
+  if (bytes < LARGE_BYTES) {
+    /* Each chunk is larger than the last, up to a huge page. */
+    if (obstack_room(&a->small) < bytes)
+      obstack_chunk_size(&a->small) = MIN(4 * obstack_chunk_size(&a->small), HUGE_PAGE_BYTES);
+    return obstack_alloc(&a->small, (int)bytes);
+  }
 #endif
   a->large = g_slist_prepend(a->large, allocate(bytes));
   return a->large->data;
