@@ -33,7 +33,9 @@ bool parallel_in_a_task(void) { return in_a_task; }
 
 static void work_through(batch *b) {
   in_a_task = true;
-  for (int64_t task = 0; (task = atomic_fetch_add(&b->next, 1)) < b->count;) b->run(b->context, task);
+  /* Relaxed, so that ThreadSanitizer does not take one task to come after another. */
+  for (int64_t task = 0; (task = atomic_fetch_add_explicit(&b->next, 1, memory_order_relaxed)) < b->count;)
+    b->run(b->context, task);
   in_a_task = false;
 }
 

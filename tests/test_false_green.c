@@ -94,7 +94,7 @@ static void assert_integers_tell(const char *weights, const char *wrong, bool ed
 #define AS_FLOATS "%f = convert %id : ($I) -> $T\n"
 #define LOOK_UP(index)                                                                                       \
   "%t = iota dim=0; %w = gather(%t, " index ") {collapsed_slice_dims=[0], start_index_map=[0], "             \
-                                            "index_vector_dim=1, slice_sizes=[1]} : ($T, $I) -> $T\n"
+  "index_vector_dim=1, slice_sizes=[1]} : ($T, $I) -> $T\n"
 
 Test(false_green, integers_that_are_special_large_negative_or_all_alike) {
   assert_integers_tell("%c = constant dense<-100> : $I\n%on = compare NE, %id, %c : ($I, $I) -> $M\n%w = "
@@ -189,6 +189,25 @@ Test(false_green, nan_or_infinity_on_either_side) {
                  CONSTANT("c", "0x7FC00000") "%y = multiply %dy, %c;");
   assert_verdict(VERDICT_INCONCLUSIVE, "8xf32", CONSTANT("c", "0x7F800000") "%y = multiply %x, %c;",
                  CONSTANT("c", "0x7F800000") "%y = multiply %dy, %c;");
+}
+
+/* 1 / d is used only where x > -5. The backward multiplies it by zero elsewhere, which is NaN at a pole. */
+static void assert_masked_quotient(verdict expected, const char *divisor, const char *slope) {
+  g_autofree char *both = g_strconcat(CONSTANT("z", "0.0") CONSTANT("one", "1.0") CONSTANT("edge", "-5.0")
+                                          CONSTANT("far", "-2000.0"),
+                                      divisor, "%q = divide %one, %d; %on = compare GT, %x, %edge$?", NULL);
+  g_autofree char *forward = g_strconcat(both, "%m = maximum %x, %far; %y = select %on, %q, %m$!", NULL);
+  g_autofree char *backward = g_strconcat(both, "%m = select %on, %dy, %z$!", slope,
+                                          "%near = compare GT, %x, %far$? %n = select %near, %dy, %z$! "
+                                          "%k = select %on, %z, %n$! %y = subtract %k, %s;",
+                                          NULL);
+  assert_verdict(expected, "6xf64", forward, backward);
+}
+
+Test(false_green, a_masked_pole_is_a_fault_unless_only_underflow_leads_to_it) {
+  assert_masked_quotient(VERDICT_FAIL, "%a = subtract %x, %edge; %d = maximum %a, %z;",
+                         "%t = multiply %m, %q; %s = multiply %t, %q;");
+  assert_masked_quotient(VERDICT_PASS, "%d = exponential %x;", "%s = multiply %m, %q;");
 }
 
 Test(false_green, a_parameter_that_is_never_returned) {

@@ -157,25 +157,37 @@ static bool definition_objects(judge *j) {
   return false;
 }
 
-/* Whether the forward's own arithmetic leaves the range in which f64 can square a number. */
+static value is_ordinary(graph *g, value v) {
+  return op_binary(g, OP_AND, op_unary(g, OP_IS_FINITE, v), op_compare_to(g, NE, v, 0));
+}
+
+static value or_anywhere(graph *g, value so_far, value a, value b) {
+  return op_binary(g, OP_OR, so_far, op_reduce_all(g, OP_OR, op_binary(g, OP_AND, a, b)));
+}
+
+/* Whether the forward's own arithmetic leaves the range in which f64 can square a number. Masks underflow to
+ * zero on purpose, so that counts only if the forward also meets a pole. */
 static bool overflows(judge *j, point at, bool or_underflows, GError **error) {
   const problem *p = j->p;
   graph *g = p->g;
-  value any = op_splat(g, (tensor_type){.element = I1}, 0);
+  value wild = op_splat(g, (tensor_type){.element = I1}, 0), vanishes = wild, meets_pole = wild;
   for (value v = 1; v < p->known; v++) {
     const node *n = node_at(g, v);
-    if (!p->forward[v] || !op_has(n->op, GROWS) || !is_float(g, v)) continue;
-    value size = op_unary(g, OP_ABS, v);
-    value wild = op_binary(g, OP_OR, op_compare_to(g, GT, size, 0x1p500),
-                           op_compare_to(g, LT, size, or_underflows ? 0x1p-500 : 0));
-    for (int k = 0; k < n->in.n; k++)
-      wild = op_binary(
-          g, OP_AND, wild,
-          op_binary(g, OP_AND, op_unary(g, OP_IS_FINITE, n->in.at[k]), op_compare_to(g, NE, n->in.at[k], 0)));
-    wild = op_binary(g, OP_AND, wild, op_compare_to(g, NE, v, 0));
-    any = op_binary(g, OP_OR, any, op_reduce_all(g, OP_OR, wild));
+    if (!p->forward[v] || !is_float(g, v)) continue;
+    if (or_underflows && n->op == OP_DIVIDE)
+      meets_pole =
+          or_anywhere(g, meets_pole, is_ordinary(g, n->in.at[0]), op_compare_to(g, EQ, n->in.at[1], 0));
+    if (!op_has(n->op, GROWS)) continue;
+    value size = op_unary(g, OP_ABS, v), from_ordinary = is_ordinary(g, n->in.at[0]);
+    for (int k = 1; k < n->in.n; k++)
+      from_ordinary = op_binary(g, OP_AND, from_ordinary, is_ordinary(g, n->in.at[k]));
+    wild = or_anywhere(g, wild, from_ordinary, op_compare_to(g, GT, size, 0x1p500));
+    if (!or_underflows) continue;
+    value tiny = op_binary(g, OP_AND, op_compare_to(g, LT, size, 0x1p-500), op_compare_to(g, NE, v, 0));
+    wild = or_anywhere(g, wild, from_ordinary, tiny);
+    vanishes = or_anywhere(g, vanishes, from_ordinary, op_compare_to(g, EQ, v, 0));
   }
-  g_autoptr(plan) watch = plan_new(g, VALUES(any), error);
+  g_autoptr(plan) watch = plan_new(g, VALUES(or_anywhere(g, wild, vanishes, meets_pole)), error);
   return watch && plan_run(watch, at, error) && plan_output(watch, 0)->i;
 }
 
