@@ -210,6 +210,21 @@ Test(false_green, a_masked_pole_is_a_fault_unless_only_underflow_leads_to_it) {
   assert_masked_quotient(VERDICT_PASS, "%d = exponential %x;", "%s = multiply %m, %q;");
 }
 
+/* Above %p = 240 the slope of the root underflows, in the backward and the reference alike. */
+Test(false_green, the_oracles_are_not_at_odds_where_the_forward_overflows) {
+  const char *root = CONSTANT("k", "300.0") "%n = sine %x; %p = multiply %n, %k; %e = exponential %p; %s = "
+                                            "multiply %e, %e;" SUM("t", "%s") "%r = rsqrt %t;";
+  g_autofree char *forward = g_strconcat(root, "%y = multiply %e, %r;", NULL);
+  g_autofree char *backward =
+      g_strconcat(root,
+                  "%a = multiply %e, %dy;" SUM(
+                      "b", "%a") "%q = divide %r, %t; %c = multiply %q, %b; %v = multiply %c, %e; %w = "
+                                 "multiply %dy, %r; %d = subtract %w, %v; %f = multiply %d, %e; %g = cosine "
+                                 "%x; %h = multiply %g, %k; %y = multiply %f, %h;",
+                  NULL);
+  assert_verdict(VERDICT_PASS, "6xf64", forward, backward);
+}
+
 Test(false_green, a_parameter_that_is_never_returned) {
   g_autofree char *step = corpus_text("right/sgd_step.mlir");
   const struct {

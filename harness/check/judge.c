@@ -224,7 +224,8 @@ static const ruling *settle(judge *j, point at, bool thorough, GError **error) {
   slope_verdict answer = differs && is_costly(j->p) ? SLOPE_CONFIRMED : confirm_reference(j, thorough, &why);
   if (answer == SLOPE_CONFIRMED && differs) answer = confirm_difference(j->confirmer, &why);
   if (answer == SLOPE_REFUTED && !is_costly(j->p) &&
-      is_volatile(&j->comparer, at, j->ruling.comparisons, j->p->claim_count, error))
+      (overflows(j, at, false, error) ||
+       (!*error && is_volatile(&j->comparer, at, j->ruling.comparisons, j->p->claim_count, error))))
     answer = SLOPE_UNRESOLVED;
   if (answer == SLOPE_REFUTED) return rule(j, POINT_DISPUTED, why);
   if (answer == SLOPE_UNRESOLVED) return rule(j, plainly ? POINT_DOUBTFUL : POINT_UNUSABLE, why);
