@@ -3,7 +3,8 @@
 set -eu
 cd "$(dirname "$0")/.."
 above=tests/ status=0
-for folder in $(grep -oP '^\| .\K[a-z/]+/(?=. \|)' docs/architecture.md); do
+folders=$(grep -oP '^\| .\K[a-z/]+/(?=. \|)' docs/architecture.md)
+for folder in $folders; do
   if grep -rnE "^#include \"($above)" "$folder"; then status=1; fi
   above="$above|$folder"
 done

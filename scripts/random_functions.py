@@ -81,7 +81,7 @@ def export(number: int, folder: Path) -> None:
 
 
 def survey(number: int) -> tuple[bool, bool]:
-    """Runs JAX itself at 20,000 points. Of those with a finite result: has any a finite gradient, and any not?"""
+    """Runs JAX at 20,000 points. Of those with a finite result: has any a finite gradient, and any not?"""
     rng = np.random.default_rng(number)
     points = rng.normal(size=(4, 20_000, 4, 4)) + 3 * rng.integers(-1, 2, size=(4, 20_000, 1, 1))
     points *= 10 ** rng.uniform(-3, 1.5, size=(4, 20_000, 1, 1))

@@ -57,11 +57,11 @@ Test(files, an_error_in_json_names_the_line_and_a_newer_format_its_name) {
 }
 
 Test(files, a_costly_graph_on_standard_input_among_other_files) {
-  g_auto(outcome) o =
-      run_command((const char *[]){"sh", "-c",
-                                   "\"$0\" bridges dense --print --param batch=300 --param inputs=300 "
-                                   "--param outputs=300 | \"$0\" check - corpus/right/softmax.mlir",
-                                   VJPCHECK_PROGRAM, NULL});
+  const char *script = "\"$0\" bridges dense --print --param batch=300 --param inputs=300 "
+                       "--param outputs=300 | \"$0\" check - corpus/right/softmax.mlir";
+  g_auto(outcome) o = run_command((const char *[]){"sh", "-c", script,
+
+                                                   VJPCHECK_PROGRAM, NULL});
   assert_contains(o.out, "2 passed, 0 failed");
 }
 

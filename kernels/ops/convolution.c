@@ -58,8 +58,8 @@ double convolution_scratch(const graph *g, const node *n) {
   dims input = dims_pick(shape_of(g, n->in.at[0]), &how->input_axes);
   double padded = 1, plain = 1;
   for (int a = 0; a < how->stride.n; a++) {
-    padded *= (double)(input.at[a + 2] +
-                       (MAX(how->low.at[a], 0) + MAX(how->high.at[a], 0)) / how->input_dilation.at[a]);
+    int64_t padding = (MAX(how->low.at[a], 0) + MAX(how->high.at[a], 0)) / how->input_dilation.at[a];
+    padded *= (double)(input.at[a + 2] + padding);
     plain *= (double)input.at[a + 2];
   }
   return sizeof(cell) * (padded - plain) * (double)input.at[0] * (double)input.at[1];
