@@ -133,15 +133,20 @@ static double reach_of(const steerer *s, const objective *o) {
   return reach;
 }
 
-static void move(steerer *s, const objective *o, double rate) {
+/* False if the step is absurdly long. */
+static bool move(steerer *s, const objective *o, double rate) {
   for (int i = 0; i < s->count; i++) {
     const role *r = &s->roles[i];
-    double low = r->kind == ROLE_RANGE ? r->low : -LARGEST_INPUT,
-           high = r->kind == ROLE_RANGE ? r->high : LARGEST_INPUT;
-    for (int64_t k = 0; s->moved[i] && k < size_of(s, i); k++)
-      s->moved[i][k].f =
-          fmin(fmax(s->before[i][k].f + rate * s->unit[i] * s->unit[i] * slope_at(o, i, k), low), high);
+    for (int64_t k = 0; s->moved[i] && k < size_of(s, i); k++) {
+      double x = s->before[i][k].f + rate * s->unit[i] * s->unit[i] * slope_at(o, i, k);
+      if (r->kind == ROLE_RANGE)
+        x = fmin(fmax(x, r->low), r->high);
+      else if (!(fabs(x) <= LARGEST_INPUT))
+        return false;
+      s->moved[i][k].f = x;
+    }
   }
+  return true;
 }
 
 /* The shortest step that would reach `target` if the objective were linear, halved until it comes nearer. */
@@ -154,13 +159,13 @@ static bool step_towards(steerer *s, objective *o, double target) {
   double rate = (target - o->now) / squares;
   for (int halving = 0; isfinite(rate) && halving < HALVINGS; halving++) {
     /* Where the objective is nearly flat, the first guess is wild. */
-    move(s, o, ldexp(rate, -halving * (halving + 1) / 2));
+    if (!move(s, o, ldexp(rate, -halving * (halving + 1) / 2))) continue;
     double then = evaluate(s, o, o->alone);
     if (!(fabs(target - then) < fabs(target - o->now))) continue;
     o->now = then;
     return true;
   }
-  move(s, o, 0);
+  copy_moving(s, s->moved, s->before);
   return false;
 }
 
