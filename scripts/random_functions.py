@@ -80,12 +80,17 @@ def export(number: int, folder: Path) -> None:
         (folder / f"{number}.{half}.mlir").write_text(text)
 
 
+def batched(function: Function) -> Function:
+    """Unoptimised, since jaxlib 0.10.2 miscompiles f64 arctan on some CPUs."""
+    return jax.jit(jax.vmap(function), compiler_options={"xla_backend_optimization_level": 0})
+
+
 def survey(number: int) -> tuple[bool, bool]:
     """Runs JAX at 20,000 points. Of those with a finite result: has any a finite gradient, and any not?"""
     rng = np.random.default_rng(number)
     points = rng.normal(size=(4, 20_000, 4, 4)) + 3 * rng.integers(-1, 2, size=(4, 20_000, 1, 1))
     points *= 10 ** rng.uniform(-3, 1.5, size=(4, 20_000, 1, 1))
     function = numbered(number)
-    inside = np.isfinite(jax.jit(jax.vmap(function))(*points[:3])).all((1, 2))
-    finite = np.isfinite(np.array(jax.jit(jax.vmap(backward_of(function)))(*points))).all((0, 2, 3))
+    inside = np.isfinite(batched(function)(*points[:3])).all((1, 2))
+    finite = np.isfinite(np.array(batched(backward_of(function))(*points))).all((0, 2, 3))
     return bool((inside & finite).any()), bool((inside & ~finite).any())
