@@ -52,7 +52,7 @@ static void assert_caught_everywhere(fault_planter *plant, int least) {
         bridge_case which = sizeable_case(b, number);
         chain c;
         bridge_build(&which, &c);
-        g_autoptr(graph) g = c.g;
+        G_GNUC_UNUSED g_autoptr(graph) g = c.g;
         inputs = c.input_count;
         if (input >= inputs || !c.gradients[input]) {
           caught++;
@@ -75,7 +75,7 @@ Test(bridges, one_element_off_by_1e_9_is_caught) { assert_caught_everywhere(one_
 static case_result *check_case(const bridge_case *which, oracle_choice oracle) {
   chain c;
   bridge_build(which, &c);
-  g_autoptr(graph) g = c.g;
+  G_GNUC_UNUSED g_autoptr(graph) g = c.g;
   return bridge_check(which, &c, oracle);
 }
 
@@ -143,7 +143,7 @@ Test(bridges, a_forward_that_differs_from_its_definition_fails) {
   bridge_case which = sizeable_case(bridge_named("sigmoid"), 0);
   chain c;
   bridge_build(&which, &c);
-  g_autoptr(graph) g = c.g;
+  G_GNUC_UNUSED g_autoptr(graph) g = c.g;
   layer mislabelled = *c.stages[0].layer;
   mislabelled.definition = &swish_definition;
   c.stages[0].layer = &mislabelled;

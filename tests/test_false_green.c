@@ -308,6 +308,8 @@ Test(false_green, shards_merge_into_the_whole_run_and_a_lost_one_is_an_error) {
   const char *parts[] = {scratch_file("1.json", NULL), scratch_file("2.json", NULL)};
   g_auto(outcome) first = VJPCHECK("fuzz", "relu", "--cases", "9", "--shard", "1/2", "--json", parts[0]);
   g_auto(outcome) second = VJPCHECK("fuzz", "relu", "--cases", "9", "--shard", "2/2", "--json", parts[1]);
+  cr_assert_eq(first.code, 0);
+  cr_assert_eq(second.code, 0);
   g_auto(outcome) whole = VJPCHECK("fuzz", "relu", "--cases", "9"),
                   merged = VJPCHECK("report", parts[1], parts[0]);
   cr_assert_eq(merged.code, VERDICT_PASS);

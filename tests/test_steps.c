@@ -186,7 +186,7 @@ Test(mutate, every_mutant_that_changes_a_gradient_is_caught) {
     bridge_case which = bridge_generate(b, 1, bridge_small_cases(b) - 1);
     chain c;
     bridge_build(&which, &c);
-    g_autoptr(graph) g = c.g;
+    G_GNUC_UNUSED g_autoptr(graph) g = c.g;
     g_autoptr(GString) text = g_string_new(NULL);
     chain_write(&c, text, NULL);
     assert_no_survivor(b->name, text->str);
