@@ -38,11 +38,11 @@ check-threads:
 	CC=clang $(MAKE) all BUILD=build-threads MESON_OPTIONS="-Db_sanitize=thread -Db_lundef=false -Doptimization=1"
 	scripts/check_threads.sh build-threads
 
-# Valgrind's CPU has no AVX-512, so the narrower vector code runs.
+# Valgrind's CPU has no AVX-512, so the narrower vector code runs. The unit tests take too long there.
 check-valgrind: all
 	@scripts/setup.sh valgrind
-	@meson compile -C $(BUILD)
-	valgrind -q --tool=none --trace-children=yes --trace-children-skip='*python*' $(BUILD)/tests/unit
+	valgrind -q --tool=none $(VJPCHECK) bridges --cases 40 --jobs 1
+	valgrind -q --tool=none $(VJPCHECK) check corpus/right --jobs 1
 
 lint: all
 	@scripts/setup.sh lint

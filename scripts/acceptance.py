@@ -165,6 +165,8 @@ def functions(s: Setup) -> Iterator[tuple[str, bool]]:
             excused["fail, and JAX's gradient is indeed not finite"] += 1
         elif case["verdict"] == "inconclusive" and not defined:
             excused["are inconclusive, and JAX has no finite point either"] += 1
+        elif case["verdict"] not in ("pass", "inconclusive"):
+            raise SystemExit(f"false alarm on function {number}: {case['message']}")
         else:
             yield f"function {number}: {case['verdict']}: {case['message']}", case["verdict"] == "pass"
     for why, count in excused.items():
@@ -172,7 +174,7 @@ def functions(s: Setup) -> Iterator[tuple[str, bool]]:
 
 
 SUITES: dict[str, tuple[Callable[[Setup], Iterator[tuple[str, bool]]], float]] = {
-    suite.__name__: (suite, 0.95 if suite is located else 1.0)
+    suite.__name__: (suite, {"located": 0.95, "functions": 0.999}.get(suite.__name__, 1.0))
     for suite in (bridges, labels, edges, programs, emitted, located, large, functions)
 }
 

@@ -80,7 +80,7 @@ def export(number: int, folder: Path) -> None:
         (folder / f"{number}.{half}.mlir").write_text(text)
 
 
-def batched(function: Function) -> Function:
+def batched(function: Function) -> Any:
     """Unoptimised, since jaxlib 0.10.2 miscompiles f64 arctan on some CPUs."""
     return jax.jit(jax.vmap(function), compiler_options={"xla_backend_optimization_level": 0})
 
