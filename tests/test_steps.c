@@ -75,6 +75,28 @@ Test(steps, weight_decay_on_one_parameter_is_the_optimizers_business) {
               NULL, VERDICT_PASS, "");
 }
 
+Test(steps, weight_decay_is_not_taken_for_gradient_beside_huge_elements) {
+  g_autoptr(GString) text =
+      g_string_new("func.func @main(%W: $T, %x: $T) -> ($T, tensor<f64>) {\n"
+                   "%c = stablehlo.constant dense<[1.0e17, 1.0e17, 0.0, 0.0]> : $T\n"
+                   "%k = stablehlo.constant dense<0.125> : $T\n"
+                   "%zero = stablehlo.constant dense<0.0> : tensor<f64>\n"
+                   "%cx = stablehlo.multiply %c, %x : $T\n%s = stablehlo.sine %W : $T\n%terms = "
+                   "stablehlo.multiply %cx, %s : $T\n"
+                   "%loss = stablehlo.reduce(%terms init: %zero) applies stablehlo.add across dimensions = "
+                   "[0] : ($T, tensor<f64>) -> tensor<f64>\n"
+                   "%slope = stablehlo.cosine %W : $T\n%dW = stablehlo.multiply %cx, %slope : $T\n"
+                   "%decay = stablehlo.multiply %k, %W : $T\n%g = stablehlo.add %dW, %decay : $T\n"
+                   "%step = stablehlo.multiply %k, %g : $T\n%new = stablehlo.subtract %W, %step : $T\n"
+                   "return %new, %loss : $T, tensor<f64>\n}\n");
+  g_string_replace(text, "$T", "tensor<4xf64>", 0);
+  g_autoptr(case_result) right = check_text(text->str, NULL);
+  cr_assert_eq(right->verdict, VERDICT_PASS, "%s", right->message);
+  g_string_replace(text, "cosine", "tanh", 1);
+  g_autoptr(case_result) wrong = check_text(text->str, NULL);
+  cr_assert_eq(wrong->verdict, VERDICT_FAIL, "%s", wrong->message);
+}
+
 Test(steps, a_weight_that_is_handed_back_unchanged_fails_unless_skipped) {
   assert_step(EDITED("return %newW0", "return %W0"), NULL, VERDICT_FAIL, "%W0");
   assert_step(EDITED("return %newW0", "return %W0"), &(check_options){1, .skip = (char *[]){"W0", NULL}},

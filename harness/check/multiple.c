@@ -2,7 +2,9 @@
 
 #include "harness/check/compare.h"
 #include "harness/check/optimizer.h"
+#include "support/parallel.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Only a gradient that is this close to some multiple of the reference is trusted to say what the multiple
@@ -10,16 +12,29 @@
 static const double CLEAN = 1e-2;
 enum { WITNESSES = 3 };
 
+/* The mean over the elements of each one's own relative error, from 0 to 1. It tells candidates apart where a
+ * few huge elements hide a weight decay from any norm. */
+VECTORIZED static double elementwise_error(const cell *got, const cell *want, int64_t count,
+                                           double multiple) {
+  double sum = 0, scale = 1 / multiple;
+#pragma omp simd reduction(+ : sum)
+  for (int64_t k = 0; k < count; k++)
+    sum += fabs(got[k].f * scale - want[k].f) / (fabs(got[k].f * scale) + fabs(want[k].f) + DBL_MIN);
+  return isfinite(sum) ? sum / (double)MAX(count, 1) : 1;
+}
+
 /* Takes the candidate that is nearest to a multiple; of equals, the latest. Returns how far it is from one.
  */
 static double fit(const problem *p, int i, reading *r) {
-  double least = INFINITY;
+  double least = INFINITY, least_off = 1;
   r->chosen = 0, r->multiple = NAN;
   for (int k = 0; k < p->claims[i].candidates.n; k++) {
     double multiple = fit_multiple(r->candidates[k], r->reference, claim_size(p, i));
     double distance = relative_distance(r->candidates[k], r->reference, claim_size(p, i), multiple);
-    if (isfinite(distance) && distance <= 4 * least + 1e-13)
-      least = distance, r->chosen = k, r->multiple = multiple;
+    if (!isfinite(distance) || distance > 4 * least + 1e-13) continue;
+    double off = elementwise_error(r->candidates[k], r->reference, claim_size(p, i), multiple);
+    if (4 * distance + 1e-13 < least || off <= 1.01 * least_off + 1e-9)
+      least = distance, least_off = off, r->chosen = k, r->multiple = multiple;
   }
   return least;
 }
@@ -73,9 +88,13 @@ static void follow_anchor(const problem *p, int i, reading *r, const precedent *
         options[count++] = others[o];
     if (count == 1 && p->claims[i].candidates.n == 1) return;
     for (int o = 0; o < count; o++) {
-      double apart = 0;
+      double apart = 0, size = 0;
       for (int64_t e = 0; e < claim_size(p, i); e++)
-        apart += fabs(r->candidates[k][e].f / options[o] - r->reference[e].f);
+        apart += fabs(r->candidates[k][e].f / options[o] - r->reference[e].f),
+            size += fabs(r->reference[e].f);
+      if (!(apart < least)) continue;
+      apart = MAX(apart, 1e-13 * size) *
+              (1 + elementwise_error(r->candidates[k], r->reference, claim_size(p, i), options[o]));
       if (apart < least) least = apart, r->chosen = k, r->multiple = options[o];
     }
   }
