@@ -71,18 +71,16 @@ Test(files, a_decimal_comma_changes_nothing) {
   g_auto(outcome) compiled = run_command(
       (const char *[]){"localedef", "-i", "de_DE", "-f", "ISO-8859-1", scratch_file("comma", NULL), NULL});
   g_setenv("LOCPATH", folder, TRUE), g_setenv("LC_ALL", "comma", TRUE);
-  locale_t comma = newlocale(LC_NUMERIC_MASK, "comma", NULL);
-  cr_assert_not_null(comma, "%s", compiled.err);
   g_auto(outcome) o = VJPCHECK("check", "corpus/right/sgd_step.mlir", "--range", "lr=0.5:0.5", "--json", "-");
   g_autoptr(cJSON) report = json_parse(o.out, NULL);
   cr_assert_str_eq(json_string(report, "verdict"), "pass");
   /* A program that calls the library may have set it for itself. */
-  uselocale(comma);
+  cr_assert_not_null(setlocale(LC_NUMERIC, "comma"), "%s", compiled.err);
   g_autofree char *half = g_strdup_printf("%.1f", 0.5);
   g_autoptr(program) p = parse_or_fail("func.func @f() -> tensor<f32> { %c = stablehlo.constant dense<1.5> : "
                                        "tensor<f32> return %c : tensor<f32> }");
   g_autoptr(cJSON) real = json_from_real(evaluate(p->g, p->g->results, NULL)[0]->f);
-  uselocale(LC_GLOBAL_LOCALE), freelocale(comma);
+  cr_assert_not_null(setlocale(LC_NUMERIC, "C"));
   cr_assert_str_eq(half, "0,5");
   cr_assert_str_eq(real->valuestring, "1.5");
 }
