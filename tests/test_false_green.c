@@ -225,6 +225,22 @@ Test(false_green, the_oracles_are_not_at_odds_where_the_forward_overflows) {
   assert_verdict(VERDICT_PASS, "6xf64", forward, backward);
 }
 
+/* At %p = 150 the backward's y / d^2 underflows, although the gradient is far from doing so. */
+Test(false_green, a_quotient_rule_may_underflow_where_the_forward_is_huge) {
+  const char *quotient = CONSTANT("k", "160.0")
+      CONSTANT("one", "1.0") "%n = sine %x; %p = multiply %n, %k; %e = exponential %p; %s = multiply %e, %e; "
+                             "%d = add %s, %one; %q = divide %e, %d;";
+  g_autofree char *forward = g_strconcat(quotient, "%y = multiply %q, %q;", NULL);
+  g_autofree char *backward =
+      g_strconcat(quotient,
+                  "%t = add %q, %q; %c = multiply %t, %dy; %dd = multiply %d, %d; %a = divide %c, %dd; %b = "
+                  "multiply %a, %s; "
+                  "%bb = add %b, %b; %f = divide %c, %d; %g = subtract %f, %bb; %h = multiply %g, %e; %i = "
+                  "cosine %x; %j = multiply %i, %k; %y = multiply %h, %j;",
+                  NULL);
+  assert_verdict(VERDICT_PASS, "6xf64", forward, backward);
+}
+
 Test(false_green, a_parameter_that_is_never_returned) {
   g_autofree char *step = corpus_text("right/sgd_step.mlir");
   const struct {

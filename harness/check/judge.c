@@ -165,8 +165,9 @@ static value or_anywhere(graph *g, value so_far, value a, value b) {
   return op_binary(g, OP_OR, so_far, op_reduce_all(g, OP_OR, op_binary(g, OP_AND, a, b)));
 }
 
-/* Whether the forward's own arithmetic leaves the range in which f64 can square a number. Masks underflow to
- * zero on purpose, so that counts only if the forward also meets a pole. */
+/* Whether the forward's own arithmetic leaves the range in which f64 can cube a number, as a quotient rule
+ * and its cotangent do. Masks underflow to zero on purpose, so that counts only if the forward also meets a
+ * pole. */
 static bool overflows(judge *j, point at, bool or_underflows, GError **error) {
   const problem *p = j->p;
   graph *g = p->g;
@@ -181,7 +182,7 @@ static bool overflows(judge *j, point at, bool or_underflows, GError **error) {
     value size = op_unary(g, OP_ABS, v), from_ordinary = is_ordinary(g, n->in.at[0]);
     for (int k = 1; k < n->in.n; k++)
       from_ordinary = op_binary(g, OP_AND, from_ordinary, is_ordinary(g, n->in.at[k]));
-    wild = or_anywhere(g, wild, from_ordinary, op_compare_to(g, GT, size, 0x1p500));
+    wild = or_anywhere(g, wild, from_ordinary, op_compare_to(g, GT, size, 0x1p340));
     if (!or_underflows) continue;
     value tiny = op_binary(g, OP_AND, op_compare_to(g, LT, size, 0x1p-500), op_compare_to(g, NE, v, 0));
     wild = or_anywhere(g, wild, from_ordinary, tiny);
