@@ -6,11 +6,31 @@
 
 #include <errno.h>
 #include <glib/gstdio.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 static void close_file(FILE *file) { (void)fclose(file); }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, close_file)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static GHashTable *inputs; /* by device and inode */
+
+void files_protect_inputs(void) { inputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL); }
+
+static bool is_input(const GStatBuf *status, bool from_now_on) {
+  g_autofree char *key = g_strdup_printf("%ju %ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
+  pthread_mutex_lock(&lock);
+  if (inputs && from_now_on) g_hash_table_add(inputs, g_strdup(key));
+  bool found = inputs && g_hash_table_contains(inputs, key);
+  pthread_mutex_unlock(&lock);
+  return found;
+}
+
+void file_protect(const char *path) {
+  GStatBuf status;
+  if (g_stat(path, &status) == 0) is_input(&status, true);
+}
 
 /* g_file_get_contents has no limit, and a pipe or a device may never end. */
 char *file_read(const char *path, size_t most_bytes, size_t *size, GError **error) {
@@ -21,6 +41,7 @@ char *file_read(const char *path, size_t most_bytes, size_t *size, GError **erro
   g_autofree char *bytes = NULL;
   *size = 0;
   size_t known = file && fstat(fileno(file), &status) == 0 ? (size_t)status.st_size : 0;
+  if (S_ISREG(status.st_mode)) is_input(&status, true);
   for (size_t room = known + CHUNK; file && !ferror(file); room = MIN(2 * room, most_bytes + 1)) {
     if (MAX(*size, known) > most_bytes)
       return refuse(error, "%s: the file is larger than the limit of %zu bytes", path, most_bytes), NULL;
@@ -42,9 +63,19 @@ char *file_read_text(const char *path, size_t most_bytes, GError **error) {
   return text;
 }
 
+/* Unlike realpath, this follows a link to a file that is not there yet. */
+static char *behind_links(const char *path) {
+  g_autofree char *next = g_file_read_link(path, NULL), *folder = g_path_get_dirname(path);
+  g_autofree char *beside = next ? g_build_filename(folder, next, NULL) : NULL;
+  return next ? behind_links(g_path_is_absolute(next) ? next : beside) : g_strdup(path);
+}
+
 bool file_write(const char *path, const char *bytes, size_t size, GError **error) {
   GStatBuf status = {.st_mode = S_IFREG | 0666};
-  (void)g_stat(path, &status);
+  if (g_stat(path, &status) != 0 && errno != ENOENT)
+    return refuse(error, "%s cannot be written: %s", path, g_strerror(errno));
+  if (is_input(&status, false))
+    return refuse(error, "%s is an input of this command, so it is not overwritten", path);
   /* Replacing a device or a pipe would destroy it. /dev/stdout may lead to someone's log. */
   if (!S_ISREG(status.st_mode) ||
       (g_str_has_prefix(path, "/dev/") && g_file_test(path, G_FILE_TEST_IS_SYMLINK))) {
@@ -52,11 +83,10 @@ bool file_write(const char *path, const char *bytes, size_t size, GError **error
     return (file && fwrite(bytes, 1, size, file) == size && fflush(file) == 0) ||
            refuse(error, "%s cannot be written: %s", path, g_strerror(errno));
   }
-  g_autofree char *folder = g_path_get_dirname(path);
-  g_mkdir_with_parents(folder, 0777);
   /* A link stays a link, and a private file private. */
-  g_autofree char *target = realpath(path, NULL);
-  if (g_file_set_contents_full(target ? target : path, bytes, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT,
+  g_autofree char *target = behind_links(path), *folder = g_path_get_dirname(target);
+  g_mkdir_with_parents(folder, 0777);
+  if (g_file_set_contents_full(target, bytes, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT,
                                (int)status.st_mode & 0777, error))
     return true;
   return g_prefix_error(error, "%s cannot be written: ", path), false;

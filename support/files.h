@@ -9,7 +9,11 @@ char *file_read(const char *path, size_t most_bytes, size_t *size, GError **erro
 /* The same, through text_decode. */
 char *file_read_text(const char *path, size_t most_bytes, GError **error);
 
-/* Writes a file whole or not at all, making its folder if need be. */
+/* From now on, a file that has been read is never written, under any of its names. */
+void files_protect_inputs(void);
+/* Counts a file as read, although something else reads it. */
+void file_protect(const char *path);
+/* Writes a file whole or not at all, through any link, making its folder if need be. */
 bool file_write(const char *path, const char *bytes, size_t size, GError **error);
 
 /* Such as ".onnx", in either case. */

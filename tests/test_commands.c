@@ -3,6 +3,8 @@
 
 #include "harness/formats/npy.h"
 
+#include <unistd.h>
+
 #define assert_exit(expected, ...)                                                                           \
   do {                                                                                                       \
     g_auto(outcome) o = VJPCHECK(__VA_ARGS__);                                                               \
@@ -81,6 +83,30 @@ Test(commands, emit_writes_nothing_that_it_cannot_confirm) {
       "tensor<f32> }");
   assert_exit(3, "emit", nowhere, "-o", scratch_file("backward.mlir", NULL));
   cr_assert_not(g_file_test(scratch_file("backward.mlir", NULL), G_FILE_TEST_EXISTS));
+}
+
+Test(commands, no_command_writes_over_its_input) {
+  g_autofree char *forward = corpus_text("right/relu6.fwd.mlir"), *after = NULL;
+  const char *path = scratch_file("f.mlir", forward), *link = scratch_file("link.mlir", NULL);
+  const char *report = scratch_file("run.json", NULL);
+  cr_assert_eq(symlink("f.mlir", link), 0);
+  assert_error(VJPCHECK("emit", path, "-o", path), "is an input of this command");
+  assert_error(VJPCHECK("emit", path, "-o", link), "is an input of this command");
+  assert_error(VJPCHECK("convert", link, path), "is an input of this command");
+  cr_assert(g_file_get_contents(path, &after, NULL, NULL));
+  cr_assert_str_eq(after, forward);
+  assert_exit(0, "check", "corpus/right/softmax.mlir", "--json", report);
+  assert_error(VJPCHECK("report", report, "--html", report), "is an input of this command");
+  assert_exit(0, "report", report);
+}
+
+Test(commands, a_dangling_link_is_written_through) {
+  const char *link = scratch_file("latest.json", NULL), *cycle = scratch_file("cycle.json", NULL);
+  cr_assert(symlink("runs/1.json", link) == 0 && symlink("cycle.json", cycle) == 0);
+  assert_exit(0, "check", "corpus/right/softmax.mlir", "--json", link);
+  cr_assert(g_file_test(link, G_FILE_TEST_IS_SYMLINK));
+  assert_exit(0, "report", scratch_file("runs/1.json", NULL));
+  assert_error(VJPCHECK("check", "corpus/right/softmax.mlir", "--json", cycle), "cannot be written");
 }
 
 static const char SQUARE[] =

@@ -1,6 +1,7 @@
 #include "harness/cli/commands.h"
 
 #include "support/error.h"
+#include "support/files.h"
 
 #include <locale.h>
 #include <malloc.h>
@@ -50,6 +51,7 @@ int main(int argc, char **argv) {
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
   g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION, give_up, NULL);
   program_path = argv[0];
+  files_protect_inputs();
 
   for (size_t i = 0; argc > 1 && i < G_N_ELEMENTS(commands); i++) {
     if (strcmp(argv[1], commands[i].name) != 0) continue;
