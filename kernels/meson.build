@@ -1,12 +1,9 @@
 sources += files(
-  'eval/fold_constant.c',
   'eval/placement.c',
   'eval/plan.c',
   'eval/regions.c',
   'eval/schedule.c',
   'eval/scratch.c',
-  'eval/simplify.c',
-  'eval/straighten.c',
   'eval/tile_compile.c',
   'eval/tile_run.c',
   'graph/compose.c',
@@ -42,4 +39,8 @@ sources += files(
   'tensor/pack_pattern.c',
   'tensor/pack_plan.c',
   'tensor/type.c',
+  'transform/fold_constant.c',
+  'transform/freeze.c',
+  'transform/simplify.c',
+  'transform/straighten.c',
 )

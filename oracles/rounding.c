@@ -1,8 +1,8 @@
 #include "oracles/rounding.h"
 
 #include "kernels/ops/build.h"
-#include "oracles/freeze.h"
-#include "oracles/reverse.h"
+#include "kernels/transform/freeze.h"
+#include "oracles/reverse/reverse.h"
 #include "support/mix.h"
 
 #include <float.h>

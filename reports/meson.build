@@ -10,7 +10,6 @@ sources += files(
   'known.c',
   'markdown.c',
   'merge.c',
-  'progress.c',
   'result.c',
   'terminal.c',
 )

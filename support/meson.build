@@ -5,5 +5,6 @@ sources += files(
   'files.c',
   'json.c',
   'parallel.c',
+  'progress.c',
   'text.c',
 )

@@ -2,7 +2,7 @@
 #include "tests/helpers.h"
 
 #include "harness/bridges/bridge.h"
-#include "oracles/rules.h"
+#include "oracles/reverse/rules.h"
 
 enum { SEED = 7, CASES = 6 };
 

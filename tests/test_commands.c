@@ -1,7 +1,7 @@
 /* The command line: exit codes, paths, files as people save them, `run` and `emit`. */
 #include "tests/helpers.h"
 
-#include "harness/formats/npy.h"
+#include "harness/formats/npy/npy.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* The laws of argument lists, renaming, substitution and andThen. */
 #include "tests/random_graph.h"
 
-#include "oracles/reverse.h"
+#include "oracles/reverse/reverse.h"
 
 static graph *random_block(dims shape) {
   graph *g = graph_new();

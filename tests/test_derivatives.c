@@ -2,9 +2,9 @@
 #include "tests/random_graph.h"
 
 #include "harness/check/examine.h"
-#include "kernels/eval/simplify.h"
 #include "kernels/ops/kernel.h"
-#include "oracles/reverse.h"
+#include "kernels/transform/simplify.h"
+#include "oracles/reverse/reverse.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 /* Every fast path against a plain one. */
 #include "tests/random_graph.h"
 
-#include "kernels/eval/simplify.h"
 #include "kernels/ops/kernel.h"
-#include "oracles/reverse.h"
+#include "kernels/transform/simplify.h"
+#include "oracles/reverse/reverse.h"
 #include "support/parallel.h"
 
 #include <math.h>

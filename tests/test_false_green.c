@@ -1,7 +1,7 @@
 /* Ways to make a wrong gradient pass, none of which may work. Each has its right twin, which must pass. */
 #include "tests/pairs.h"
 
-#include "harness/formats/npy.h"
+#include "harness/formats/npy/npy.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 /* A file as people really save it gives the same result as a clean one. */
 #include "tests/helpers.h"
 
-#include "harness/formats/npy.h"
+#include "harness/formats/npy/npy.h"
 #include "support/files.h"
 
 #include <glib/gstdio.h>

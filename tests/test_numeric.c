@@ -1,7 +1,7 @@
 /* The numeric oracle's error bars must cover the truth where GSL's own do not, and still be narrow. */
 #include "tests/helpers.h"
 
-#include "oracles/numeric.h"
+#include "oracles/differences/numeric.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 /* Reading ONNX: options, limits and refusals, on models that are built here. */
 #include "tests/helpers.h"
 
-#include "harness/formats/npy.h"
-#include "harness/formats/onnx.pb-c.h"
-#include "harness/formats/torchlean.h"
+#include "harness/formats/npy/npy.h"
+#include "harness/formats/onnx/onnx.pb-c.h"
+#include "harness/formats/torchlean/torchlean.h"
 
 #include <math.h>
 #include <unistd.h>

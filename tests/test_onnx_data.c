@@ -3,10 +3,10 @@
 
 #include "harness/check/execute.h"
 #include "harness/cli/models.h"
-#include "harness/formats/npy.h"
-#include "harness/formats/onnx_site.h"
-#include "harness/formats/torchlean.h"
-#include "oracles/reverse.h"
+#include "harness/formats/npy/npy.h"
+#include "harness/formats/onnx/site.h"
+#include "harness/formats/torchlean/torchlean.h"
+#include "oracles/reverse/reverse.h"
 
 #include <glob.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #include "tests/helpers.h"
 
 #include "kernels/ops/pack.h"
-#include "oracles/reverse.h"
+#include "oracles/reverse/reverse.h"
 
 static dims small_shape(int most_rank) {
   dims shape = random_shape(0, most_rank, 3);

@@ -2,8 +2,8 @@
 #include "tests/random_graph.h"
 
 #include "harness/check/execute.h"
-#include "harness/formats/stablehlo_write.h"
-#include "oracles/reverse.h"
+#include "harness/formats/stablehlo/write.h"
+#include "oracles/reverse/reverse.h"
 
 /* Runs a function of no arguments whose body ends by defining %r, and compares that with a constant. */
 static void assert_gives(const char *body, const char *expected, const char *type) {

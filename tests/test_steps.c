@@ -2,7 +2,7 @@
 #include "tests/helpers.h"
 
 #include "harness/bridges/bridge.h"
-#include "harness/formats/npy.h"
+#include "harness/formats/npy/npy.h"
 
 /* Applies pairs of (old, new) in turn, up to a NULL. */
 static char *edited_step(const char *const *edits) {

@@ -1,6 +1,6 @@
 #include "tests/helpers.h"
 
-#include "harness/formats/torchlean.h"
+#include "harness/formats/torchlean/torchlean.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "harness/bridges/chain.h"
 
-#include "harness/formats/stablehlo_write.h"
+#include "harness/formats/stablehlo/write.h"
 
 value chain_input(chain *c, const char *name, dtype element, dims shape) {
   c->names[c->input_count] = name;

@@ -5,7 +5,7 @@
 
 #include "kernels/eval/plan.h"
 #include "kernels/ops/build.h"
-#include "oracles/definitions.h"
+#include "oracles/definitions/definitions.h"
 
 enum { MAX_OPERANDS = 3, MAX_STAGES = 40, MAX_INPUTS = 16, MAX_OUTPUTS = 3 };
 

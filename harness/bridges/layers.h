@@ -1,5 +1,5 @@
 /* The lowerings under test. Each backward is the formula as derived by hand, never a call to reverse mode.
- * oracles/definitions.h gives their shapes. */
+ * oracles/definitions/definitions.h gives their shapes. */
 #pragma once
 
 #include "harness/bridges/chain.h"

@@ -11,7 +11,7 @@ sources += files(
   'norm_layers.c',
   'pack_layers.c',
   'pooling.c',
-  'program.c',
+  'random_chain.c',
   'recurrent.c',
   'rope.c',
   'row_layers.c',

@@ -1,7 +1,7 @@
 #include "harness/bridges/pack_layers.h"
 
 #include "kernels/ops/pack.h"
-#include "oracles/pack_definitions.h"
+#include "oracles/definitions/definitions.h"
 
 static const char PATTERN[] = "b * c";
 

@@ -1,8 +1,8 @@
 #include "harness/check/compare.h"
 
 #include "kernels/graph/compose.h"
-#include "reports/progress.h"
 #include "support/parallel.h"
+#include "support/progress.h"
 
 #include <float.h>
 #include <gsl/gsl_statistics_double.h>

@@ -1,9 +1,9 @@
 #include "harness/check/confirm.h"
 
 #include "harness/check/sampler.h"
-#include "reports/progress.h"
 #include "support/mix.h"
 #include "support/parallel.h"
+#include "support/progress.h"
 
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>

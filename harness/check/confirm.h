@@ -4,7 +4,7 @@
 
 #include "harness/check/compare.h"
 #include "harness/check/problem.h"
-#include "oracles/numeric.h"
+#include "oracles/differences/numeric.h"
 
 typedef struct confirmer confirmer;
 

@@ -1,7 +1,7 @@
 #include "harness/check/coverage.h"
 
 #include "kernels/ops/build.h"
-#include "oracles/freeze.h"
+#include "kernels/transform/freeze.h"
 #include "support/mix.h"
 #include "support/order.h"
 

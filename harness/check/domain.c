@@ -2,7 +2,7 @@
 
 #include "kernels/ops/build.h"
 #include "kernels/ops/kernel.h"
-#include "oracles/reverse.h"
+#include "oracles/reverse/reverse.h"
 
 #include <math.h>
 #include <string.h>

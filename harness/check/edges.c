@@ -3,7 +3,7 @@
 #include "harness/check/compare.h"
 #include "harness/check/examine.h"
 #include "kernels/graph/compose.h"
-#include "oracles/numeric.h"
+#include "oracles/differences/numeric.h"
 #include "support/mix.h"
 
 #include <math.h>

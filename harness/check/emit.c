@@ -1,11 +1,11 @@
 #include "harness/check/emit.h"
 
 #include "harness/check/check.h"
-#include "harness/formats/stablehlo_write.h"
-#include "kernels/eval/simplify.h"
-#include "kernels/eval/straighten.h"
+#include "harness/formats/stablehlo/write.h"
 #include "kernels/graph/compose.h"
-#include "oracles/reverse.h"
+#include "kernels/transform/simplify.h"
+#include "kernels/transform/straighten.h"
+#include "oracles/reverse/reverse.h"
 #include "support/error.h"
 
 static bool differentiate(const program *forward, const check_options *options, graph *g, GError **error) {

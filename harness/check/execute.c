@@ -1,11 +1,11 @@
 #include "harness/check/execute.h"
 
-#include "kernels/eval/simplify.h"
-#include "kernels/eval/straighten.h"
 #include "kernels/graph/compose.h"
+#include "kernels/transform/simplify.h"
+#include "kernels/transform/straighten.h"
 #include "oracles/rounding.h"
-#include "reports/progress.h"
 #include "support/error.h"
+#include "support/progress.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 
 #include "harness/check/compare.h"
 #include "harness/check/problem.h"
-#include "oracles/numeric.h"
+#include "oracles/differences/numeric.h"
 
 /* Nothing is gathered until a report asks for it. Call before any thread starts. */
 void exhibits_enable(bool enabled);

@@ -3,7 +3,7 @@
 #include "harness/check/confirm.h"
 #include "kernels/ops/build.h"
 #include "kernels/ops/kernel.h"
-#include "reports/progress.h"
+#include "support/progress.h"
 
 #include <math.h>
 

@@ -5,7 +5,7 @@
 #include "harness/check/compare.h"
 #include "harness/check/multiple.h"
 #include "harness/check/subject.h"
-#include "oracles/numeric.h"
+#include "oracles/differences/numeric.h"
 
 /* A bridge's plain-loop definition: fills in a dense tensor for each output, and for each argument with a
  * gradient. */

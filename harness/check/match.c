@@ -3,7 +3,7 @@
 #include "harness/check/optimizer.h"
 #include "harness/check/pattern.h"
 #include "kernels/ops/build.h"
-#include "reports/progress.h"
+#include "support/progress.h"
 
 #include <math.h>
 

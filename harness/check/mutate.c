@@ -7,8 +7,8 @@
 #include "kernels/graph/compose.h"
 #include "kernels/ops/kernel.h"
 #include "reports/describe.h"
-#include "reports/progress.h"
 #include "support/parallel.h"
+#include "support/progress.h"
 
 #include <math.h>
 

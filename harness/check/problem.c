@@ -3,7 +3,7 @@
 #include "kernels/eval/plan.h"
 #include "kernels/eval/scratch.h"
 #include "kernels/graph/compose.h"
-#include "oracles/reverse.h"
+#include "oracles/reverse/reverse.h"
 #include "support/budget.h"
 
 static int later_first(const void *left, const void *right, void *first_use) {

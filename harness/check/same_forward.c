@@ -4,10 +4,10 @@
 #include "harness/check/compare.h"
 #include "harness/check/inputs.h"
 #include "harness/check/sampler.h"
-#include "kernels/eval/straighten.h"
 #include "kernels/ops/build.h"
-#include "reports/progress.h"
+#include "kernels/transform/straighten.h"
 #include "support/error.h"
+#include "support/progress.h"
 
 enum { CHEAP_POINTS = 12, COSTLY_ATTEMPTS = 3 };
 

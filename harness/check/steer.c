@@ -2,7 +2,7 @@
 
 #include "kernels/ops/build.h"
 #include "kernels/tensor/layout.h"
-#include "oracles/reverse.h"
+#include "oracles/reverse/reverse.h"
 #include "oracles/rounding.h"
 
 #include <math.h>

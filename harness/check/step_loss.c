@@ -2,7 +2,7 @@
 #include "harness/check/step.h"
 
 #include "kernels/ops/build.h"
-#include "oracles/reverse.h"
+#include "oracles/reverse/reverse.h"
 #include "support/error.h"
 
 /* What `v` depends on by ways that carry a gradient. An accuracy depends on nothing so. Free with g_free. */

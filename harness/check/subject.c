@@ -1,8 +1,8 @@
 #include "harness/check/subject.h"
 
-#include "kernels/eval/simplify.h"
-#include "kernels/eval/straighten.h"
 #include "kernels/graph/compose.h"
+#include "kernels/transform/simplify.h"
+#include "kernels/transform/straighten.h"
 #include "support/error.h"
 
 #include <string.h>

@@ -2,9 +2,9 @@
 #include "harness/cli/commands.h"
 
 #include "harness/bridges/bridge.h"
-#include "reports/progress.h"
 #include "support/error.h"
 #include "support/parallel.h"
+#include "support/progress.h"
 
 #include <omp.h>
 

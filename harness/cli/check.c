@@ -5,9 +5,9 @@
 #include "harness/cli/models.h"
 #include "harness/cli/targets.h"
 #include "harness/formats/model.h"
-#include "reports/progress.h"
 #include "support/error.h"
 #include "support/parallel.h"
+#include "support/progress.h"
 
 #include <math.h>
 #include <omp.h>

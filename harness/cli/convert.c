@@ -2,8 +2,8 @@
 #include "harness/cli/commands.h"
 
 #include "harness/cli/models.h"
-#include "harness/formats/stablehlo_write.h"
-#include "harness/formats/torchlean.h"
+#include "harness/formats/stablehlo/write.h"
+#include "harness/formats/torchlean/torchlean.h"
 #include "support/error.h"
 #include "support/files.h"
 

@@ -4,8 +4,8 @@
 #include "harness/check/emit.h"
 #include "harness/cli/models.h"
 #include "reports/describe.h"
-#include "reports/progress.h"
 #include "support/error.h"
+#include "support/progress.h"
 
 static int emit_file(const char *path, const char *output, const check_options *o, GError **error) {
   g_autoptr(program) forward = program_read(path, o->function, &o->model, error);

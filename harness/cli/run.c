@@ -3,10 +3,10 @@
 
 #include "harness/check/execute.h"
 #include "harness/cli/models.h"
-#include "harness/formats/npy.h"
+#include "harness/formats/npy/npy.h"
 #include "reports/describe.h"
-#include "reports/progress.h"
 #include "support/error.h"
+#include "support/progress.h"
 
 #include <errno.h>
 

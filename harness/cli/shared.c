@@ -3,12 +3,12 @@
 #include "harness/check/exhibits.h"
 #include "reports/describe.h"
 #include "reports/findings.h"
-#include "reports/progress.h"
 #include "reports/writers.h"
 #include "support/budget.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/parallel.h"
+#include "support/progress.h"
 
 #include <errno.h>
 #include <math.h>

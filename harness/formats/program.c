@@ -1,9 +1,9 @@
 #include "harness/formats/program.h"
 
 #include "harness/formats/model.h"
-#include "harness/formats/onnx_read.h"
-#include "harness/formats/stablehlo_read.h"
-#include "harness/formats/torchlean.h"
+#include "harness/formats/onnx/read.h"
+#include "harness/formats/stablehlo/read.h"
+#include "harness/formats/torchlean/torchlean.h"
 #include "support/error.h"
 #include "support/files.h"
 #include "support/text.h"

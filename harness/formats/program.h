@@ -1,7 +1,7 @@
 /* A function read from a file: its graph, with every call inlined, and what reports need of its text. */
 #pragma once
 
-#include "harness/formats/mlir.h"
+#include "harness/formats/mlir/mlir.h"
 #include "kernels/eval/plan.h"
 
 /* A check.* call. */

@@ -1,8 +1,8 @@
 /* A program's arguments: their names, and the values that they are given. */
 #include "harness/formats/program.h"
 
-#include "harness/formats/npy.h"
-#include "kernels/eval/fold_constant.h"
+#include "harness/formats/npy/npy.h"
+#include "kernels/transform/fold_constant.h"
 #include "support/error.h"
 
 #include <string.h>

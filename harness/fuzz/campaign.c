@@ -3,10 +3,10 @@
 #include "harness/fuzz/generate.h"
 #include "harness/fuzz/saved.h"
 #include "harness/fuzz/shrink.h"
-#include "reports/progress.h"
 #include "support/files.h"
 #include "support/mix.h"
 #include "support/parallel.h"
+#include "support/progress.h"
 
 #include <glib/gstdio.h>
 #include <string.h>

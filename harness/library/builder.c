@@ -1,7 +1,7 @@
 #include "harness/library/builder.h"
 
-#include "harness/formats/stablehlo_ops.h"
-#include "harness/formats/stablehlo_write.h"
+#include "harness/formats/stablehlo/ops.h"
+#include "harness/formats/stablehlo/write.h"
 #include "support/error.h"
 
 struct vjpcheck_graph {

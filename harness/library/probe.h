@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/library/baseline.h"
-#include "oracles/blackbox.h"
+#include "oracles/differences/blackbox.h"
 
 /* Elements `first` up to `end` of an input move together, each its own way. With `ties`, just those that
  * equal the first do, and all the same way. */

@@ -1,6 +1,6 @@
 #include "tests/readers/exercise.h"
 
-#include "harness/formats/npy.h"
+#include "harness/formats/npy/npy.h"
 #include "kernels/eval/plan.h"
 #include "kernels/ops/build.h"
 
