@@ -36,6 +36,7 @@ check-clang:
 check-threads:
 	@scripts/setup.sh clang
 	CC=clang $(MAKE) all BUILD=build-threads MESON_OPTIONS="-Db_sanitize=thread -Db_lundef=false -Doptimization=1"
+	meson compile -C build-threads threads
 	scripts/check_threads.sh build-threads
 
 # Valgrind's CPU has no AVX-512, so the narrower vector code runs. The unit tests take too long there.

@@ -8,14 +8,11 @@
 #include <float.h>
 #include <math.h>
 
-/* One operation errs by half an ulp, a library function by a few, and a long sum by dozens of its terms'
- * ulps. */
-static const double OPERATION_NOISE = 64 * DBL_EPSILON;
-
 struct rounding {
   graph *base;
   frozen frozen;
-  rounding_kind kind;
+  perturbation how;
+  bool *moves; /* by value, while ties are being set free */
   int base_arguments;
   value seed;
   plan *recorder, *replayer;
@@ -104,7 +101,7 @@ static value exact_power(graph *g, value v) {
 static value perturb(graph *g, const node *original, value v, void *context) {
   rounding *r = context;
   if (!r->seed) r->seed = graph_argument(g, (tensor_type){.element = I64});
-  double half_ulp = r->kind == ROUND_CONSTANTS ? constant_rounding(original) : 0;
+  double half_ulp = r->how.kind == ROUND_CONSTANTS ? constant_rounding(original) : 0;
   if (original->op == OP_POWER || original->op == OP_POLYGAMMA) v = exact_power(g, v);
   if (half_ulp > 0 && node_is_splat(original)) {
     value one = op_constant(g, (tensor_type){.element = original->type.element}, original->attr, 1);
@@ -112,39 +109,37 @@ static value perturb(graph *g, const node *original, value v, void *context) {
                         NO_DIMS);
   }
   if (half_ulp > 0) return op_jitter(g, v, r->seed, (jitter_attr){half_ulp, 0, true});
-  jitter_attr noise = {OPERATION_NOISE, (uint32_t)original->id, false};
-  if (r->kind == ROUND_DECLARED)
-    noise.amplitude = MAX(noise.amplitude, ldexp(4, -dtype_precision(original->type.element)));
+  jitter_attr noise = {r->how.f64_ulps * DBL_EPSILON, (uint32_t)original->id, false};
+  if (r->how.kind == ROUND_DECLARED)
+    noise.amplitude =
+        MAX(noise.amplitude, ldexp(r->how.declared_ulps, 1 - dtype_precision(original->type.element)));
   if (sums(original)) v = jitter_terms(g, v, r->seed, noise);
-  bool narrows = r->kind == ROUND_DECLARED && original->op == OP_CONVERT;
+  bool narrows = r->how.kind == ROUND_DECLARED && original->op == OP_CONVERT;
   return rounds(original) || narrows ? jitter(g, v, r->seed, noise) : v;
 }
 
 /* What no gradient can flow into is left exact: it may be whole numbers held as floats. */
-static graph *perturb_freely(rounding *r, values roots) {
-  const graph *base = r->base;
-  graph *g = graph_new();
-  values arguments = graph_arguments_like(g, base, graph_arguments(base));
-  g_autofree bool *needed = graph_cone(base, roots), *moves = g_new0(bool, base->size);
-  g_autofree value *map = g_new0(value, base->size);
-  for (value v = 1; v < base->size; v++) {
-    const node *n = node_at(base, v);
-    if (!needed[v]) continue;
-    moves[v] = n->op == OP_ARGUMENT && is_float(base, v);
-    for (int k = 0; k < n->in.n && is_float(base, v) && derivative_rules[n->op]; k++)
-      moves[v] |= moves[n->in.at[k]];
-    map[v] = n->op == OP_ARGUMENT ? arguments.at[node_number(n)]
-                                  : graph_copy_node(g, n, values_map(g, n->in, map));
-    if (moves[v] && !chooses(n)) map[v] = perturb(g, n, map[v], r);
-  }
-  graph_return(g, values_map(g, roots, map));
-  return g;
+static value perturb_freely(graph *g, const node *n, values operands, void *context) {
+  rounding *r = context;
+  bool *moves = &r->moves[n->id], real = dtype_is_float(n->type.element);
+  *moves = real && n->op == OP_ARGUMENT;
+  for (int k = 0; k < n->in.n && real && derivative_rules[n->op]; k++) *moves |= r->moves[n->in.at[k]];
+  value v = n->op == OP_ARGUMENT ? graph_arguments(g).at[node_number(n)] : graph_copy_node(g, n, operands);
+  return *moves && !chooses(n) ? perturb(g, n, v, r) : v;
 }
 
-rounding *rounding_new(graph *g, values roots, rounding_kind kind) {
-  rounding *r = g_new0(rounding, 1);
-  r->base = g, r->kind = kind, r->base_arguments = graph_arguments(g).n;
-  r->frozen = kind == ROUND_TIES ? (frozen){perturb_freely(r, roots)} : freeze(g, roots, perturb, r);
+static frozen set_free(rounding *r, values roots) {
+  graph *g = graph_new();
+  g_autofree bool *moves = r->moves = g_new0(bool, r->base->size);
+  g_autofree value *map = g_new0(value, r->base->size);
+  graph_arguments_like(g, r->base, graph_arguments(r->base));
+  graph_return(g, graph_transform(g, r->base, roots, map, perturb_freely, r));
+  return (frozen){g};
+}
+
+rounding *rounding_new(graph *g, values roots, perturbation how) {
+  rounding *r = g_memdup2(&(rounding){g, .how = how, .base_arguments = graph_arguments(g).n}, sizeof *r);
+  r->frozen = how.kind == ROUND_TIES ? set_free(r, roots) : freeze(g, roots, perturb, r);
   r->arguments = g_new0(const cell *, graph_arguments(r->frozen.replay).n);
   return r;
 }

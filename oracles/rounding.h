@@ -11,11 +11,15 @@ typedef enum {
   ROUND_F64,       /* operations alone */
   ROUND_CONSTANTS, /* and constants */
   ROUND_DECLARED,  /* operations alone, but as if each ran in its declared type */
-  ROUND_TIES, /* operations on the arguments alone, with decisions free: what is tied to within rounding flips
-               */
+  ROUND_TIES,      /* operations on the arguments, with decisions free, so that near ties flip */
 } rounding_kind;
 
-rounding *rounding_new(graph *g, values roots, rounding_kind kind);
+typedef struct {
+  rounding_kind kind;
+  double f64_ulps, declared_ulps; /* by which an operation is perturbed; the second is for ROUND_DECLARED */
+} perturbation;
+
+rounding *rounding_new(graph *g, values roots, perturbation how);
 void rounding_free(rounding *r);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(rounding, rounding_free)
 

@@ -5,35 +5,6 @@
 
 enum { MOST_NAMES = 6, MOST_DETAILED = 8, LONGEST_EXCERPT = 140, MOST_DIGITS = 16 };
 
-/* XML forbids the first two. The others end a line, or reverse the order in which what follows is shown. */
-static bool is_treacherous(gunichar c) {
-  return c == 0xFFFE || c == 0xFFFF || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
-}
-
-static char *spell_out(const char *text, bool keeps_lines) {
-  GString *out = g_string_new(NULL);
-  while (*text) {
-    gunichar c = g_utf8_get_char_validated(text, -1);
-    bool shown = g_unichar_validate(c) && !is_treacherous(c) &&
-                 ((c == '\n' && keeps_lines) || c == '\t' || !g_unichar_iscntrl(c));
-    if (shown)
-      g_string_append_unichar(out, c);
-    else
-      g_string_append_printf(out, "\\x%02x", (guchar)*text);
-    text = shown ? g_utf8_next_char(text) : text + 1;
-  }
-  return g_string_free(out, FALSE);
-}
-
-char *printable(const char *text) { return spell_out(text, true); }
-
-char *printable_line(const char *text) { return spell_out(text, false); }
-
-char *clipped(const char *text, long most) {
-  if (g_utf8_strlen(text, -1) <= most) return g_strdup(text);
-  return g_strdup_printf("%.*s...", (int)(g_utf8_offset_to_pointer(text, most) - text), text);
-}
-
 void append_count(GString *out, int64_t count, const char *noun) {
   g_string_append_printf(out, "%" G_GINT64_FORMAT " %s%s", count, noun, count == 1 ? "" : "s");
 }
@@ -64,7 +35,7 @@ static int list_failing(GString *out, const case_result *c, const char *cause) {
 }
 
 char *case_summary(const case_result *c) {
-  if (c->message) return g_strdup(c->message);
+  if (c->why) return reason_words(c->why);
   g_autoptr(GString) names = g_string_new(NULL);
   int failing = list_failing(names, c, NULL);
   if (failing) return g_strdup_printf("%d of %d gradients wrong: %s", failing, c->gradient_count, names->str);
@@ -98,8 +69,8 @@ G_GNUC_PRINTF(3, 4) static void put_line(GString *out, const char *indent, const
 
 static void describe_gradient(GString *out, const gradient_result *g, const char *indent) {
   const mismatch *m = &g->worst;
-  put_line(out, indent, "%s (argument %d)%s%s", g->input, g->index, g->looks_like ? ": " : "",
-           g->looks_like ? g->looks_like : "");
+  g_autofree char *looks = reason_words(g->looks_like);
+  put_line(out, indent, "%s (argument %d)%s%s", g->input, g->index, looks ? ": " : "", looks ? looks : "");
   if (m->count == 0) return;
   put_line(out, indent, "  at %s: emitted %.17g, reference %.17g, tolerance %.2g", dims_text(&m->element).s,
            m->emitted, m->reference, m->tolerance);

@@ -63,6 +63,11 @@ static const char *text_field(reader *r, const cJSON *object, const char *key, c
   return arena_string(r->memory, borrowed_text(r, object, key, otherwise));
 }
 
+static const reason *reason_field(reader *r, const cJSON *object, const char *key) {
+  const char *words = borrowed_text(r, object, key, NULL);
+  return words ? reason_copy(r->memory, &(reason){.words = words}) : NULL;
+}
+
 static const char *interned_field(reader *r, const cJSON *object, const char *key, const char *otherwise) {
   return g_intern_string(borrowed_text(r, object, key, otherwise));
 }
@@ -158,7 +163,7 @@ static gradient_result read_gradient(reader *r, const cJSON *object) {
                                      element_field(r, worst, "reference"),
                                      size_field(r, worst, "tolerance", NAN),
                                      count_field(r, worst, "count", LARGEST_COUNT)},
-                           .looks_like = text_field(r, object, "looks_like", NULL),
+                           .looks_like = reason_field(r, object, "looks_like"),
                            .caused_by = text_field(r, object, "caused_by", NULL),
                            .depth = int_field(r, object, "depth")};
 }
@@ -188,10 +193,7 @@ static fault read_fault(reader *r, const cJSON *object) {
 }
 
 static parameter read_parameter(reader *r, const cJSON *item) {
-  double x = item->valuedouble;
-  if (cJSON_IsNumber(item) && x == floor(x) && fabs(x) < 0x1p63)
-    return (parameter){arena_string(r->memory, item->string), (int64_t)x};
-  g_autofree char *json = json_print(item);
+  g_autofree char *json = json_print_as_read(item);
   return (parameter){arena_string(r->memory, item->string), 0, arena_string(r->memory, json)};
 }
 
@@ -200,6 +202,7 @@ static void read_lists(reader *r, const cJSON *object, case_result *c) {
   const cJSON *first_fault = object_field(r, object, "fault"),
               *others = objects_field(r, object, "other_faults");
   const cJSON *notes = list_field(r, object, "notes", cJSON_IsString, "a list of strings");
+  const cJSON *shortcuts = list_field(r, object, "shortcuts", cJSON_IsString, "a list of strings");
   const cJSON *exhibits = objects_field(r, object, "exhibits"), *item = NULL;
   c->params = arena_array(c->memory, parameter, cJSON_GetArraySize(params));
   c->gradients = arena_array(c->memory, gradient_result, cJSON_GetArraySize(gradients));
@@ -209,6 +212,8 @@ static void read_lists(reader *r, const cJSON *object, case_result *c) {
   if (first_fault) c->faults[c->fault_count++] = read_fault(r, first_fault);
   cJSON_ArrayForEach (item, others) c->faults[c->fault_count++] = read_fault(r, item);
   cJSON_ArrayForEach (item, notes) case_note(c, "%s", item->valuestring);
+  c->shortcuts = arena_array(c->memory, const char *, cJSON_GetArraySize(shortcuts));
+  cJSON_ArrayForEach (item, shortcuts) c->shortcuts[c->shortcut_count++] = g_intern_string(item->valuestring);
   cJSON_ArrayForEach (item, exhibits) read_exhibit(r, item, exhibit_add(&c->exhibits));
 }
 
@@ -222,14 +227,16 @@ static case_result *read_case(reader *r, const cJSON *object, const stored_run *
   c->verdict = verdict_field(r, object);
   c->replay = text_field(r, object, "replay", NULL);
   c->points = int_field(r, object, "points");
+  c->planned_points = int_field(r, object, "planned_points");
   c->seconds = seconds_field(r, object);
   read_lists(r, object, c);
   bool has_wrong = false;
   for (int i = 0; i < c->gradient_count; i++) has_wrong |= c->gradients[i].verdict == VERDICT_FAIL;
   if (has_wrong && c->verdict == VERDICT_PASS && !r->error)
     refuse(&r->error, "it passes, yet one of its gradients fails");
-  c->message = text_field(r, object, "message",
-                          has_wrong || c->verdict == VERDICT_PASS ? NULL : "no reason was stored");
+  c->why = reason_field(r, object, "message");
+  if (!c->why && !has_wrong && c->verdict != VERDICT_PASS)
+    case_conclude(c, c->verdict, &(reason){REASON_NONE});
   return c;
 }
 

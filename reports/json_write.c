@@ -23,6 +23,11 @@ static void add_elements(cJSON *object, const char *key, const double *x, int co
   for (int i = 0; i < count; i++) cJSON_AddItemToArray(array, json_from_real(x[i]));
 }
 
+static void add_texts(cJSON *object, const char *key, const char **texts, int count) {
+  cJSON *array = cJSON_AddArrayToObject(object, key);
+  for (int i = 0; i < count; i++) cJSON_AddItemToArray(array, json_from_text(texts[i]));
+}
+
 static cJSON *append_object(cJSON *array) {
   cJSON *object = cJSON_CreateObject();
   cJSON_AddItemToArray(array, object);
@@ -58,7 +63,8 @@ static void fill_gradient(cJSON *object, const gradient_result *g) {
   add_number(object, "elements", (double)g->elements);
   add_number(object, "depth", g->depth);
   if (g->zero) cJSON_AddTrueToObject(object, "zero");
-  add_text(object, "looks_like", g->looks_like);
+  g_autofree char *looks = reason_words(g->looks_like);
+  add_text(object, "looks_like", looks);
   add_text(object, "caused_by", g->caused_by);
   if (g->worst.count == 0) return;
   cJSON *worst = cJSON_AddObjectToObject(object, "mismatch");
@@ -114,9 +120,10 @@ cJSON *report_json_case(const case_result *c) {
   if (c->fault_count > 0) fill_fault(cJSON_AddObjectToObject(object, "fault"), &c->faults[0]);
   cJSON *others = c->fault_count > 1 ? cJSON_AddArrayToObject(object, "other_faults") : NULL;
   for (int i = 1; i < c->fault_count; i++) fill_fault(append_object(others), &c->faults[i]);
-  cJSON *notes = cJSON_AddArrayToObject(object, "notes");
-  for (int i = 0; i < c->note_count; i++) cJSON_AddItemToArray(notes, json_from_text(c->notes[i]));
+  add_texts(object, "notes", c->notes, c->note_count);
   add_number(object, "points", c->points);
+  if (c->planned_points) add_number(object, "planned_points", c->planned_points);
+  if (c->shortcut_count) add_texts(object, "shortcuts", c->shortcuts, c->shortcut_count);
   add_number(object, "seconds", c->seconds);
   add_text(object, "replay", c->replay);
   cJSON *exhibits = c->exhibits ? cJSON_AddArrayToObject(object, "exhibits") : NULL;

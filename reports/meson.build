@@ -10,6 +10,7 @@ sources += files(
   'known.c',
   'markdown.c',
   'merge.c',
+  'reason.c',
   'result.c',
   'terminal.c',
 )

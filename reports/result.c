@@ -23,7 +23,7 @@ case_result *case_new(const char *suite, const char *name) {
 
 case_result *case_in_error(const char *suite, const char *name, const char *why) {
   case_result *c = case_new(suite, name);
-  case_conclude(c, VERDICT_ERROR, "%s", why);
+  case_conclude(c, VERDICT_ERROR, &(reason){.words = why});
   return c;
 }
 
@@ -42,13 +42,15 @@ void case_note(case_result *c, const char *format, ...) {
   va_end(args);
 }
 
-void case_conclude(case_result *c, verdict v, const char *format, ...) {
-  va_list args;
-  va_start(args, format);
-  if (!c->message || verdict_worse(c->verdict, v) != c->verdict)
-    c->message = arena_vprintf(c->memory, format, args);
-  c->verdict = verdict_worse(c->verdict, v);
-  va_end(args);
+void case_conclude(case_result *c, verdict v, const reason *why) {
+  if (verdict_worse(c->verdict, v) != v) return;
+  if (!c->why || c->verdict != v) c->why = reason_copy(c->memory, why);
+  c->verdict = v;
+}
+
+void case_report_error(case_result *c, const GError *error) {
+  if (error && c->verdict == VERDICT_FAIL) case_note(c, "an error followed: %s", error->message);
+  if (error) case_conclude(c, VERDICT_ERROR, &(reason){.words = error->message});
 }
 
 double case_worst_error(const case_result *c) {

@@ -1,9 +1,8 @@
 /* What a run found. Every report is written from this record alone. */
 #pragma once
 
-#include "kernels/tensor/type.h"
 #include "reports/exhibit.h"
-#include "support/arena.h"
+#include "reports/reason.h"
 
 /* Each is also the exit code. */
 typedef enum { VERDICT_PASS, VERDICT_FAIL, VERDICT_ERROR, VERDICT_INCONCLUSIVE, VERDICT_COUNT } verdict;
@@ -27,9 +26,9 @@ typedef struct {
   double error; /* the worst element's, over the largest true entry */
   bool zero;    /* the true gradient is zero, up to rounding, at every point */
   mismatch worst;
-  const char *looks_like; /* or NULL */
-  const char *caused_by;  /* the input whose fault this one only inherits, or NULL */
-  int depth;              /* its place among the gradients, from 0 for the one nearest the outputs */
+  const reason *looks_like; /* or NULL */
+  const char *caused_by;    /* the input whose fault this one only inherits, or NULL */
+  int depth;                /* its place among the gradients, from 0 for the one nearest the outputs */
 } gradient_result;
 
 static inline bool gradient_is_judged(const gradient_result *g) { return g->verdict <= VERDICT_FAIL; }
@@ -86,8 +85,8 @@ typedef struct {
   arena *memory;
   const char *suite, *name;
   verdict verdict;
-  const char *message; /* why it did not pass, where the gradients do not say */
-  const char *replay;  /* a shell command, or NULL */
+  const reason *why;  /* NULL where the gradients say it all */
+  const char *replay; /* a shell command, or NULL */
   parameter *params;
   int param_count;
   gradient_result *gradients;
@@ -96,7 +95,9 @@ typedef struct {
   int fault_count;
   const char **notes; /* what was inferred, and what was not checked */
   int note_count;
-  int points;
+  int points, planned_points;
+  const char **shortcuts; /* that its effort allowed */
+  int shortcut_count;
   double seconds;
   GPtrArray *exhibits; /* of exhibit, or NULL */
 
@@ -113,8 +114,10 @@ case_result *case_in_error(const char *suite, const char *name, const char *why)
 void case_free(case_result *c);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(case_result, case_free)
 void case_note(case_result *c, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* Sets the message, and the verdict if it is worse. */
-void case_conclude(case_result *c, verdict v, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* The worst verdict stands, with a copy of the first reason that is given for it. */
+void case_conclude(case_result *c, verdict v, const reason *why);
+/* Does nothing if there is no error. */
+void case_report_error(case_result *c, const GError *error);
 /* Over its gradients that are not zero. NaN if that of any is. */
 double case_worst_error(const case_result *c);
 /* The gradient of the argument at this position, or NULL. */

@@ -14,6 +14,9 @@ expect() {
   test "$code" = "$wanted"
 }
 
+# Callers of the library side by side.
+"$build/tests/threads"
+
 # Cases side by side.
 expect 0 bridges --cases 40 --json "$build/bridges.json"
 expect 0 fuzz --cases 8 --edges

@@ -3,14 +3,36 @@
 #include "support/error.h"
 #include "support/text.h"
 
+#include <float.h>
 #include <math.h>
+#include <pthread.h>
 #include <string.h>
+
+/* cJSON holds a number as a double, which makes 1.0 of 1, and rounds large integers. Such a number gets its
+ * spelling as its `valuestring`. The numbers of the tree and of the text come in the same order. */
+static void keep_spellings(cJSON *item, const char **text) {
+  for (cJSON *child = item->child; child; child = child->next) keep_spellings(child, text);
+  if (!cJSON_IsNumber(item)) return;
+  const char *at = *text;
+  for (bool quoted = false; quoted || (*at != '-' && !g_ascii_isdigit(*at)); at += 1 + (*at == '\\'))
+    quoted ^= *at == '"';
+  size_t length = strspn(at, "+-.0123456789eE");
+  *text = at + length;
+  bool short_integer = length <= DBL_DIG && strspn(at, "-0123456789") == length;
+  if (!short_integer && item->valuedouble == floor(item->valuedouble))
+    item->valuestring = strndup(at, length);
+}
 
 cJSON *json_parse(const char *text, GError **error) {
   const char *end = text;
   if (!g_utf8_validate(text, -1, &end))
     return refuse(error, "%d: this is not UTF-8 text", text_line_of(text, end)), NULL;
+  /* cJSON also keeps the place of an error in a global. */
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&lock);
   g_autoptr(cJSON) parsed = cJSON_ParseWithOpts(text, &end, true);
+  pthread_mutex_unlock(&lock);
+  if (parsed) keep_spellings(parsed, &text);
   if (cJSON_IsObject(parsed)) return g_steal_pointer(&parsed);
   if (parsed)
     refuse(error, "1: this is not a JSON object");
@@ -24,6 +46,20 @@ char *json_print(const cJSON *item) {
   char *text = cJSON_PrintUnformatted(item), *valid = g_utf8_make_valid(text, -1);
   cJSON_free(text);
   return valid;
+}
+
+static void spell_numbers(cJSON *item) {
+  for (cJSON *child = item->child; child; child = child->next) spell_numbers(child);
+  if (!cJSON_IsNumber(item)) return;
+  g_autoptr(cJSON) digits = json_from_real(item->valuedouble);
+  if (!item->valuestring) item->valuestring = g_steal_pointer(&digits->valuestring);
+  item->type = cJSON_Raw;
+}
+
+char *json_print_as_read(const cJSON *item) {
+  g_autoptr(cJSON) copy = cJSON_Duplicate(item, true);
+  spell_numbers(copy);
+  return json_print(copy);
 }
 
 cJSON *json_from_text(const char *text) {

@@ -11,6 +11,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
 cJSON *json_parse(const char *text, GError **error);
 /* On one line, as valid UTF-8. Free with g_free. */
 char *json_print(const cJSON *item);
+/* The same for what json_parse gave, where 1.0 stays a float, and every digit of an integer is kept. */
+char *json_print_as_read(const cJSON *item);
 
 static inline cJSON *json_at(const cJSON *object, const char *key) {
   return cJSON_GetObjectItemCaseSensitive(object, key);

@@ -3,13 +3,16 @@
  * each small op. */
 #include "support/parallel.h"
 
+#include "support/clock.h"
+
 #include <cblas.h>
 #include <glib.h>
 #include <omp.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
-enum { WORK_PER_PART = 1 << 15, MOST_PARTS = 256, SPIN_MICROSECONDS = 100 };
+enum { WORK_PER_PART = 1 << 15, MOST_PARTS = 256 };
+static const double SPIN_SECONDS = 1e-4;
 
 typedef struct {
   parallel_task *run;
@@ -41,8 +44,7 @@ static void work_through(batch *b) {
 
 /* Most waits are shorter than falling asleep and waking would be. */
 static void spin_while(const atomic_int *x, int value, bool equal) {
-  for (gint64 until = g_get_monotonic_time() + SPIN_MICROSECONDS;
-       (*x == value) == equal && g_get_monotonic_time() < until;)
+  for (double until = clock_seconds() + SPIN_SECONDS; (*x == value) == equal && clock_seconds() < until;)
     continue;
 }
 

@@ -1,42 +1,48 @@
 #include "support/progress.h"
 
-#include "reports/describe.h"
+#include "support/clock.h"
 #include "support/parallel.h"
+#include "support/text.h"
 
-#include <omp.h>
 #include <unistd.h>
 
 static const double QUIET_SECONDS = 2, REDRAW_SECONDS = 0.25;
 
-static struct {
+atomic_bool interrupted;
+
+static _Thread_local struct job {
   const char *label; /* NULL when there is nothing to show */
-  double total, done, started, drawn;
+  double started, drawn, total, done;
+  bool knows_its_share;
 } job;
 
-void progress_start(const char *label, double work) {
-  if (parallel_in_a_task()) return;
-  job.label = isatty(STDERR_FILENO) ? label : NULL;
-  job.total = work, job.done = job.drawn = 0, job.started = omp_get_wtime();
+void progress_start(const char *label) {
+  if (!parallel_in_a_task()) job = (struct job){isatty(STDERR_FILENO) ? label : NULL, clock_seconds()};
 }
 
-void progress_extend(double work) {
-  if (!parallel_in_a_task()) job.total = MAX(job.total, job.done) + work;
+static void draw(double share) {
+  double elapsed = clock_seconds() - job.started;
+  if (!job.label || elapsed < MAX(QUIET_SECONDS, job.drawn + REDRAW_SECONDS) || !(share > 0)) return;
+  job.drawn = elapsed;
+  g_autofree char *file = g_path_get_basename(job.label), *label = printable_line(file);
+  g_printerr("\r\033[K%.48s: %2.0f%%, about %.0f s left", label, MIN(100 * share, 99),
+             MAX(elapsed * (1 - share) / share, 1));
 }
+
+void progress_expect(double work) { job.total = MAX(job.total, job.done + work); }
 
 void progress_advance(double work) {
-  if (parallel_in_a_task() || !job.label) return;
   job.done += work;
-  double elapsed = omp_get_wtime() - job.started;
-  if (elapsed < MAX(QUIET_SECONDS, job.drawn + REDRAW_SECONDS) || job.done <= 0) return;
-  job.drawn = elapsed;
-  double share = MIN(job.done / job.total, 0.99);
-  g_autofree char *file = g_path_get_basename(job.label), *label = printable(file);
-  g_printerr("\r\033[K%.48s: %2.0f%%, about %.0f s left", label, 100 * share,
-             MAX(elapsed * (1 - share) / share, 1));
+  if (!parallel_in_a_task() && !job.knows_its_share) draw(job.done / job.total);
+}
+
+void progress_reach(double share) {
+  job.knows_its_share = true;
+  draw(share);
 }
 
 void progress_finish(void) {
   if (parallel_in_a_task()) return;
-  if (job.label && job.drawn > 0) g_printerr("\r\033[K");
-  job.label = NULL;
+  if (job.drawn > 0) g_printerr("\r\033[K");
+  job = (struct job){0};
 }

@@ -1,5 +1,7 @@
 #include "tests/helpers.h"
 
+#include "reports/describe.h"
+
 #include <ftw.h>
 #include <gsl/gsl_randist.h>
 #include <math.h>
@@ -7,8 +9,8 @@
 #include <sys/wait.h>
 
 int rounds(int quick) {
-  const char *effort = g_getenv("VJPCHECK_EFFORT");
-  return effort ? quick * (int)g_ascii_strtoll(effort, NULL, 10) : quick;
+  const char *factor = g_getenv("VJPCHECK_EFFORT");
+  return factor ? quick * (int)g_ascii_strtoll(factor, NULL, 10) : quick;
 }
 
 static gsl_rng *generator(void) {
@@ -106,7 +108,18 @@ program *parse_or_fail(const char *text) {
 case_result *check_text(const char *text, const check_options *options) {
   g_autoptr(program) forward = parse_or_fail(text),
                      backward = program_parse("test.mlir", text, "backward", NULL);
-  return check_programs("test", forward, backward, options ? options : &(check_options){.seed = 1}, false);
+  return check_programs("test", &(programs){forward, backward},
+                        options ? options : &(check_options){.seed = 1}, false);
+}
+
+const char *summary_of(const case_result *result) {
+  g_autofree char *summary = case_summary(result);
+  return g_intern_string(summary);
+}
+
+const char *words_of(const reason *r) {
+  g_autofree char *words = reason_words(r);
+  return g_intern_string(words);
 }
 
 static const char *find_once(const char *text, const char *part) {
@@ -175,4 +188,18 @@ outcome run_command(const char *const *words) {
   cr_assert(WIFEXITED(status), "%s was killed: %s", words[0], o.err);
   o.code = WEXITSTATUS(status);
   return o;
+}
+
+const char *built(const char *name) {
+  g_autofree char *folder = g_path_get_dirname(VJPCHECK_PROGRAM),
+                  *path = g_build_filename(folder, "tests", name, NULL);
+  return g_intern_string(path);
+}
+
+const cJSON *json_path(const cJSON *item, const char *path) {
+  g_auto(GStrv) keys = g_strsplit(path, ".", -1);
+  for (char **key = keys; *key; key++)
+    item = cJSON_IsArray(item) ? cJSON_GetArrayItem(item, **key - '0') : cJSON_GetObjectItem(item, *key);
+  cr_assert_not_null(item, "no %s", path);
+  return item;
 }

@@ -1,7 +1,7 @@
 /* What the tests share: seeded random values, evaluating a graph, and running the program. */
 #pragma once
 
-#include "harness/check/check.h"
+#include "harness/jobs/jobs.h"
 #include "kernels/ops/build.h"
 #include "support/json.h"
 
@@ -33,6 +33,9 @@ void assert_same_function(graph *a, graph *b, double tolerance);
 program *parse_or_fail(const char *text);
 /* Checks a module with @forward and @backward, or with one function. `options` may be NULL. */
 case_result *check_text(const char *text, const check_options *options);
+/* As a report words them. Both last as long as the test. */
+const char *summary_of(const case_result *result);
+const char *words_of(const reason *r);
 /* `text`, with its only `old` replaced. Free with g_free. */
 char *replace_once(const char *text, const char *old, const char *new);
 /* The text of a file under corpus/. Free with g_free. */
@@ -55,5 +58,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(outcome, outcome_clear)
 /* Runs vjpcheck from the root of the checkout. */
 #define VJPCHECK(...) run_command((const char *[]){VJPCHECK_PROGRAM, __VA_ARGS__, NULL})
 outcome run_command(const char *const *words);
+
+/* Of another target of the build, by its path under tests/. */
+const char *built(const char *name);
+/* In a JSON tree, by a path such as "cases.0.name". */
+const cJSON *json_path(const cJSON *item, const char *path);
 
 #define assert_contains(text, part) cr_assert((text) && strstr(text, part), "no '%s' in: %s", part, text)

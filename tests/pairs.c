@@ -24,6 +24,6 @@ void assert_verdict_with(check_options options, verdict expected, const char *ty
   for (options.seed = 1; options.seed <= seeds; options.seed++) {
     g_autoptr(case_result) result = check_text(text, &options);
     cr_assert_eq(result->verdict, expected, "%s, seed %d: %s\n%s", verdict_name(result->verdict),
-                 (int)options.seed, result->message, text);
+                 (int)options.seed, summary_of(result), text);
   }
 }

@@ -1,8 +1,8 @@
-/* The built-in bridges, and generating and checking their cases. */
+/* The built-in bridges. */
 #pragma once
 
 #include "harness/bridges/chain.h"
-#include "harness/check/judge.h"
+#include "harness/problem/problem.h"
 
 enum { MAX_PARAMETERS = 26 };
 
@@ -29,22 +29,7 @@ typedef struct {
 extern const bridge bridges[];
 const bridge *bridge_named(const char *name);
 
-typedef struct {
-  const bridge *bridge;
-  int number;
-  uint64_t seed; /* of its points */
-  int64_t sizes[MAX_PARAMETERS];
-  bool edges;
-} bridge_case;
-
-/* The first cases are every combination of the smallest sizes; the rest are drawn. */
-bridge_case bridge_generate(const bridge *b, uint64_t seed, int number);
-int bridge_small_cases(const bridge *b);
-
-/* The caller frees `c->g`, whose error says if the sizes do not fit. */
-void bridge_build(const bridge_case *which, chain *c);
-/* What is to be checked of a chain. It lives as long as the chain's graph, which takes any error. */
-problem bridge_problem(const chain *c);
-judge_settings bridge_judging(const bridge_case *which, const chain *c, oracle_choice oracle);
-/* Checks the gradients of a chain built for the case, whatever has been done to them since. */
-case_result *bridge_check(const bridge_case *which, const chain *c, oracle_choice oracle);
+/* The sizes must go together. The chain lives as long as its graph, which takes any error. */
+chain *bridge_build(const bridge *b, const int64_t *sizes);
+/* Takes the chain's graph, whatever has been done to its gradients since it was built. */
+problem *bridge_problem(const bridge *b, const chain *c, const check_options *options);

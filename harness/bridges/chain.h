@@ -51,7 +51,7 @@ void chain_output(chain *c);
 /* Adds the cotangents as arguments, and emits the backward. */
 void chain_finish(chain *c);
 
-/* Runs the layers' definitions and closed-form VJPs. It is a `definer` (check/judge.h) whose context is the
+/* Runs the layers' definitions and closed-form VJPs. It is a `definer` (problem.h) whose context is the
  * chain. */
 void chain_define(const void *context, point at, arena *memory, const cell **outputs, const cell **gradients);
 

@@ -1,57 +1,60 @@
-/* The commands. Each takes its own name as args[0], and returns the exit code. */
+/* The commands, and what they share. */
 #pragma once
 
-#include "harness/check/subject.h"
-#include "reports/result.h"
+#include "harness/jobs/jobs.h"
+#include "support/error.h"
+#include "support/progress.h"
 
-int command_bridges(char ***args);
-int command_fuzz(char ***args);
-int command_replay(char ***args);
-int command_check(char ***args);
-int command_mutate(char ***args);
-int command_run(char ***args);
-int command_emit(char ***args);
-int command_report(char ***args);
-int command_convert(char ***args);
-
-/* The options that commands share. */
+/* One run of a command. */
 typedef struct {
-  char *seed_text, *memory_text, *oracle_text, *json, *junit, *html, *markdown;
-  int jobs;
-  /* Parsed: */
-  uint64_t seed;
-  oracle_choice oracle;
+  char **words; /* all of the command line; after parse_options, the operands */
+  check_options options;
+  char *json, *junit, *html, *markdown;
+  GString *rerun; /* a command that repeats it, once the operands are added */
   double started;
-} shared_options;
+  GPtrArray *strings, *lists; /* that the options point to */
+  verdict outcome;
+} invocation;
 
-void shared_options_clear(shared_options *o);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(shared_options, shared_options_clear)
+/* One that returns false exits with 2, unless it has set another outcome. */
+typedef bool command(invocation *call, GError **error);
+command command_bridges, command_fuzz, command_replay, command_check, command_mutate, command_run,
+    command_emit, command_report, command_convert;
 
 typedef struct {
   const char *usage, *summary, *example;
-  const GOptionEntry *entries;
+  const GOptionEntry *entries;     /* they bear on a case's verdict, so a replay repeats them */
+  const GOptionEntry *run_entries; /* the others; either may be NULL */
   bool gives_verdicts;
   bool only_reports; /* it writes reports, and evaluates nothing */
 } command_help;
 
-/* Leaves the command's name and its operands in `args`, and applies --jobs and --memory. */
-bool parse_options(char ***args, const command_help *help, shared_options *o, GError **error);
+/* Also applies --jobs and --memory. For a command that gives verdicts, SIGINT and SIGTERM then end the run in
+ * good order. */
+bool parse_options(invocation *call, const command_help *help, GError **error);
 
-/* Prints the message, and returns the exit code for an error. */
-int complain(const GError *error);
-/* Writes to standard output, and says whether all of it got there. */
-bool print_text(const char *text, GError **error);
+// clang-format off
+#define OPTION(name, kind, variable, ...) {name, 0, 0, G_OPTION_ARG_##kind, &(variable), __VA_ARGS__}
+#define MODEL_OPTIONS(model) \
+  OPTION("dim", FILENAME_ARRAY, (model).dimensions, "Bind a model's symbolic dimension", "NAME=N"), \
+  OPTION("parameters", NONE, (model).all_parameters, "Make a model's float weights arguments, after its inputs"), \
+  OPTION("parameter", FILENAME_ARRAY, (model).parameters, "Likewise, but only the weights whose names match", "GLOB")
+#define SOURCE_OPTIONS(emitter, plugin, timeout) \
+  OPTION("emitter", FILENAME, emitter, "Get lowerings from this shell command", "COMMAND"), \
+  OPTION("plugin", FILENAME, plugin, "Get them from this shared library", "FILE"), \
+  OPTION("timeout", DOUBLE, timeout, "Take a longer silence for a hang (default 10)", "SECONDS")
+// clang-format on
+
+/* output.c */
+void complain(const GError *error);
 /* A file, whole or not at all; "-" is standard output. */
 bool write_text(const char *path, const char *text, GError **error);
-
 /* Whether a report was asked for that has an entry for each passing case. */
-bool lists_passes(const shared_options *o);
-/* Records an error of the run as a whole as a case, so that no report of it reads as a pass. */
+bool lists_passes(const invocation *call);
+/* An error of the run as a whole becomes a case, so that no report of it reads as a pass; so does an
+ * interruption. Each does nothing if there was none. */
 void add_run_error(run_result *r, const GError *error);
-/* Writes the reports, and returns the exit code. */
-int finish_run(run_result *r, const shared_options *o, bool by_suite);
-
-/* Appends a space and a word, quoted for the shell if it needs it. */
-void append_word(GString *command, const char *word);
-/* How this program was invoked, for replay commands. */
-extern const char *program_path;
+void add_interruption(run_result *r);
+/* Both set the outcome. The second prints the terminal's report too. */
+void write_reports(invocation *call, run_result *r);
+void finish_run(invocation *call, run_result *r, bool by_suite);

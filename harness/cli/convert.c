@@ -1,10 +1,8 @@
 /* vjpcheck convert */
 #include "harness/cli/commands.h"
 
-#include "harness/cli/models.h"
 #include "harness/formats/stablehlo/write.h"
 #include "harness/formats/torchlean/torchlean.h"
-#include "support/error.h"
 #include "support/files.h"
 
 #include <string.h>
@@ -42,20 +40,19 @@ static bool convert(const char *from, const char *to, const model_options *model
   return copy && write_text(to, text, error);
 }
 
-int command_convert(char ***args) {
-  g_auto(shared_options) shared = {0};
-  g_auto(model_options) model = {0};
+bool command_convert(invocation *call, GError **error) {
+  model_options *model = &call->options.model;
   gboolean debug_names = FALSE;
-  const GOptionEntry entries[] = {{"debug-names", 0, 0, G_OPTION_ARG_NONE, &debug_names,
-                                   "Keep the ONNX nodes' names and ops in the JSON", NULL},
-                                  {"input", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &model.inputs,
-                                   "Fix an input that a shape or an axis depends on", "NAME=FILE"},
-                                  MODEL_OPTION_ENTRIES(model),
-                                  G_OPTION_ENTRY_NULL};
+  const GOptionEntry entries[] = {
+      OPTION("debug-names", NONE, debug_names, "Keep the ONNX nodes' names and ops in the JSON"),
+      OPTION("input", FILENAME_ARRAY, model->inputs, "Fix an input that a shape or an axis depends on",
+             "NAME=FILE"),
+      MODEL_OPTIONS(*model),
+      {0}};
   command_help help = {"IN OUT", "Writes a graph as torchlean.ir.v2 (OUT.json) or as StableHLO (OUT.mlir).",
-                       "vjpcheck convert model.onnx graph.json", entries, false};
-  g_autoptr(GError) error = NULL;
-  if (parse_options(args, &help, &shared, &error) && g_strv_length(*args) != 3)
-    refuse(&error, "convert takes an input and an output (see --help)");
-  return !error && convert((*args)[1], (*args)[2], &model, debug_names, &error) ? 0 : complain(error);
+                       "vjpcheck convert model.onnx graph.json", entries};
+  if (!parse_options(call, &help, error)) return false;
+  if (g_strv_length(call->words) != 2)
+    return refuse(error, "convert takes an input and an output (see --help)");
+  return convert(call->words[0], call->words[1], model, debug_names, error);
 }

@@ -1,7 +1,8 @@
 #include "harness/cli/commands.h"
 
-#include "support/error.h"
+#include "support/clock.h"
 #include "support/files.h"
+#include "support/text.h"
 
 #include <locale.h>
 #include <malloc.h>
@@ -11,7 +12,7 @@
 
 static const struct {
   const char *name, *summary;
-  int (*run)(char ***args);
+  command *run;
 } commands[] = {
     {"check", "check the gradients of StableHLO, ONNX or TorchLean graphs", command_check},
     {"mutate", "plant faults in a backward, to show that its check has teeth", command_mutate},
@@ -42,6 +43,25 @@ static void give_up(const char *domain, GLogLevelFlags level, const char *messag
   _exit(VERDICT_ERROR);
 }
 
+static bool dispatch(invocation *call, GError **error) {
+  const char *name = call->words[1];
+  for (size_t i = 0; name && i < G_N_ELEMENTS(commands); i++) {
+    if (strcmp(name, commands[i].name) != 0) continue;
+    g_autofree char *title = g_strconcat("vjpcheck ", name, NULL);
+    g_set_prgname(title);
+    append_word(call->rerun, call->words[0]);
+    append_word(call->rerun, name);
+    return commands[i].run(call, error);
+  }
+  g_autofree char *help = usage();
+  bool alone = name && !call->words[2];
+  if (alone && !strcmp(name, "--version")) return write_text("-", "vjpcheck " VJPCHECK_VERSION "\n", error);
+  if (alone && g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, name))
+    return write_text("-", help, error);
+  return refuse(error, "%s%s\n\n%s", name ? "there is no command " : "a command is needed", name ? name : "",
+                g_strchomp(help));
+}
+
 int main(int argc, char **argv) {
   /* Only the character set follows the locale: numbers are always read and written with a point. */
   (void)setlocale(LC_CTYPE, "");
@@ -50,24 +70,15 @@ int main(int argc, char **argv) {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
   g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION, give_up, NULL);
-  program_path = argv[0];
   files_protect_inputs();
 
-  for (size_t i = 0; argc > 1 && i < G_N_ELEMENTS(commands); i++) {
-    if (strcmp(argv[1], commands[i].name) != 0) continue;
-    g_autofree char *title = g_strconcat("vjpcheck ", commands[i].name, NULL);
-    g_auto(GStrv) args = g_strdupv(argv + 1);
-    g_set_prgname(title);
-    return commands[i].run(&args);
-  }
+  g_autoptr(GString) rerun = g_string_new(NULL);
+  g_autoptr(GPtrArray) strings = g_ptr_array_new_with_free_func(g_free);
+  g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+  g_autofree char **words = g_memdup2(argv, sizeof *argv * (size_t)(argc + 1));
+  invocation call = {words, .rerun = rerun, clock_seconds(), strings, lists};
   g_autoptr(GError) error = NULL;
-  g_autofree char *help = usage();
-  if (argc == 2 && !strcmp(argv[1], "--version"))
-    print_text("vjpcheck " VJPCHECK_VERSION "\n", &error);
-  else if (argc == 2 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")))
-    print_text(help, &error);
-  else
-    refuse(&error, "%s%s\n\n%s", argc > 1 ? "there is no command " : "a command is needed",
-           argc > 1 ? argv[1] : "", g_strchomp(help));
-  return error ? complain(error) : 0;
+  if (dispatch(&call, &error)) return (int)call.outcome;
+  complain(error);
+  return call.outcome ? (int)call.outcome : VERDICT_ERROR;
 }

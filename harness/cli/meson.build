@@ -4,10 +4,10 @@ sources += files(
   'convert.c',
   'emit.c',
   'fuzz.c',
-  'lowerings.c',
+  'options.c',
+  'output.c',
   'replay.c',
   'report.c',
   'run.c',
-  'shared.c',
   'targets.c',
 )

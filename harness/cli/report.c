@@ -2,7 +2,6 @@
 #include "harness/cli/commands.h"
 
 #include "reports/review.h"
-#include "support/error.h"
 #include "support/files.h"
 
 /* A parsed report takes about ten times its size in memory. */
@@ -12,7 +11,6 @@ static const size_t LARGEST_REPORT = (size_t)1 << 30, LARGEST_LIST = 1 << 24;
 enum { FEW_CASES = 100 };
 
 typedef struct {
-  shared_options shared;
   char **baselines, *known;
   gboolean strict;
 } options;
@@ -20,7 +18,6 @@ typedef struct {
 static run_result *read_merged(char **paths, GError **error) {
   g_auto(stored_reports) stored = stored_reports_new();
   for (; *paths; paths++) {
-
     g_autofree char *text = file_read_text(*paths, LARGEST_REPORT, error);
     if (!text || !stored_reports_read(&stored, *paths, text, error)) return NULL;
   }
@@ -34,35 +31,36 @@ static bool review(run_result *r, const options *o, GError **error) {
     if (!baseline) return false;
     review_against_baseline(r, baseline);
   }
-
   g_autofree char *known = o->known ? file_read_text(o->known, LARGEST_LIST, error) : NULL;
   return !o->known || (known && review_known_failures(r, o->known, known, error));
 }
 
-static int run_report(char **paths, const options *o) {
-  g_autoptr(GError) error = NULL;
-  if (!*paths) refuse(&error, "report needs a file that --json wrote (see --help)");
-  g_autoptr(run_result) r = error ? NULL : read_merged(paths, &error);
-  return r && review(r, o, &error) ? finish_run(r, &o->shared, r->cases->len > FEW_CASES) : complain(error);
-}
-
-int command_report(char ***args) {
+bool command_report(invocation *call, GError **error) {
   options o = {0};
-  const GOptionEntry entries[] = {{"baseline", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &o.baselines,
-                                   "Show what changed since this run, and exit 1 only on a regression",
-                                   "RUN.json"},
-                                  {"known", 0, 0, G_OPTION_ARG_FILENAME, &o.known,
-                                   "Tolerate the failures listed here, until they pass", "FILE"},
-                                  {"strict", 0, 0, G_OPTION_ARG_NONE, &o.strict,
-                                   "Also exit 1 on what is still failing, lost digits or vanished", NULL},
-                                  G_OPTION_ENTRY_NULL};
+  const GOptionEntry entries[] = {
+      OPTION("baseline", FILENAME_ARRAY, o.baselines,
+             "Show what changed since this run, and exit 1 only on a regression", "RUN.json"),
+      OPTION("known", FILENAME, o.known, "Tolerate the failures listed here, until they pass", "FILE"),
+      OPTION("strict", NONE, o.strict, "Also exit 1 on what is still failing, lost digits or vanished"),
+      {0}};
   command_help help = {"RUN.json...",
                        "Merges the JSON reports of runs and shards, and writes any other report from them.",
                        "vjpcheck report shard-*.json --baseline main.json --markdown summary.md", entries,
                        .only_reports = true};
-  g_autoptr(GError) error = NULL;
-  int code = parse_options(args, &help, &o.shared, &error) ? run_report(*args + 1, &o) : complain(error);
-  shared_options_clear(&o.shared);
-  g_strfreev(o.baselines), g_free(o.known);
-  return code;
+  if (!parse_options(call, &help, error)) return false;
+  if (!*call->words) return refuse(error, "report needs a file that --json wrote (see --help)");
+  /* Those after one that cannot be read are inputs all the same. */
+  for (char **path = call->words; *path; path++) file_protect(*path);
+  for (char **path = o.baselines; path && *path; path++) file_protect(*path);
+  if (o.known) file_protect(o.known);
+  g_autoptr(run_result) r = read_merged(call->words, error);
+  if (r && review(r, &o, error)) {
+    finish_run(call, r, r->cases->len > FEW_CASES);
+    return true;
+  }
+  /* CI must not be left with no report, or with an earlier one. */
+  g_autoptr(run_result) failed = run_new("report", call->options.seed, true);
+  add_run_error(failed, *error);
+  write_reports(call, failed);
+  return false;
 }

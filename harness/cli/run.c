@@ -1,12 +1,8 @@
 /* vjpcheck run */
 #include "harness/cli/commands.h"
 
-#include "harness/check/execute.h"
-#include "harness/cli/models.h"
 #include "harness/formats/npy/npy.h"
-#include "reports/describe.h"
-#include "support/error.h"
-#include "support/progress.h"
+#include "support/text.h"
 
 #include <errno.h>
 
@@ -34,46 +30,38 @@ static bool deliver(const program *p, const execution *e, const char *folder, GE
     if (path && !npy_write(path, type, plan_output(e->plan, i), error)) return false;
     describe_result(text, i, type, plan_output(e->plan, i));
   }
-  for (guint i = 0; i < e->failures->len; i++)
-    g_string_append_printf(text, "FAIL  %s\n", (char *)e->failures->pdata[i]);
+  for (const unmet_expectation *u = e->unmet; u < e->unmet + e->unmet_count; u++)
+    g_string_append_printf(text, "FAIL  %s:%d: at %s, the value is %.17g where %.17g is expected\n", p->path,
+                           u->line, dims_text(&u->worst.element).s, u->worst.emitted, u->worst.reference);
   if (p->expectations->len)
-    g_string_append_printf(text, "checks: %u passed, %u failed\n", p->expectations->len - e->failures->len,
-                           e->failures->len);
+    g_string_append_printf(text, "checks: %u passed, %u failed\n", p->expectations->len - e->unmet_count,
+                           e->unmet_count);
   g_autofree char *clean = printable(text->str);
-  return print_text(clean, error);
+  return write_text("-", clean, error);
 }
 
-static int run_file(const char *path, const char *function, const model_options *model, const char *folder,
-                    GError **error) {
-  g_autoptr(program) p = program_read(path, function, model, error);
-  point arguments = p ? program_given(p, model->inputs, error) : NULL;
-  if (!arguments) return VERDICT_ERROR;
-  g_auto(execution) e = {0};
-  progress_start(path, 0);
-  bool executed = execute(p, arguments, &e, error);
-  progress_finish();
-  if (!executed || !deliver(p, &e, folder, error)) return VERDICT_ERROR;
-  return e.failures->len ? VERDICT_FAIL : VERDICT_PASS;
-}
-
-int command_run(char ***args) {
-  g_auto(shared_options) shared = {0};
-  g_auto(model_options) model = {0};
-  g_autofree char *folder = NULL, *function = NULL;
+bool command_run(invocation *call, GError **error) {
+  model_options *model = &call->options.model;
+  char *folder = NULL, *function = NULL;
   const GOptionEntry entries[] = {
-      {"input", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &model.inputs, "An argument's values, by name or position",
-       "NAME=FILE"},
-      {"output", 0, 0, G_OPTION_ARG_FILENAME, &folder, "Write the results as DIR/0.npy, 1.npy, ...", "DIR"},
-      {"function", 0, 0, G_OPTION_ARG_FILENAME, &function,
-       "The function to run (default: main, or the only public one)", "NAME"},
-      MODEL_OPTION_ENTRIES(model),
-      G_OPTION_ENTRY_NULL};
+      OPTION("input", FILENAME_ARRAY, model->inputs, "An argument's values, by name or position",
+             "NAME=FILE"),
+      OPTION("output", FILENAME, folder, "Write the results as DIR/0.npy, 1.npy, ...", "DIR"),
+      OPTION("function", FILENAME, function, "The function to run (default: main, or the only public one)",
+             "NAME"),
+      MODEL_OPTIONS(*model),
+      {0}};
   command_help help = {"FILE", "Evaluates a graph in f64. Exits with 1 if one of its check.* calls fails.",
-                       "vjpcheck run model.mlir --input x=x.npy --input 1=w.npy --output results", entries,
-                       false};
-  g_autoptr(GError) error = NULL;
-  if (parse_options(args, &help, &shared, &error) && g_strv_length(*args) != 2)
-    refuse(&error, "run takes one file (see --help)");
-  int code = error ? VERDICT_ERROR : run_file((*args)[1], function, &model, folder, &error);
-  return error ? complain(error) : code;
+                       "vjpcheck run model.mlir --input x=x.npy --input 1=w.npy --output results", entries};
+  if (!parse_options(call, &help, error)) return false;
+  if (g_strv_length(call->words) != 1) return refuse(error, "run takes one file (see --help)");
+  g_autoptr(program) p = program_read(call->words[0], function, model, error);
+  point arguments = p ? program_given(p, model->inputs, error) : NULL;
+  g_auto(execution) e = {0};
+  progress_start(call->words[0]);
+  bool executed = arguments && execute(p, arguments, &e, error);
+  progress_finish();
+  if (!executed || !deliver(p, &e, folder, error)) return false;
+  call->outcome = e.unmet_count ? VERDICT_FAIL : VERDICT_PASS;
+  return true;
 }

@@ -12,7 +12,7 @@ typedef struct {
 
 static void target_clear(void *item) {
   target *t = item;
-  g_free(t->name), g_free(t->forward), g_free(t->backward), g_free(t->problem);
+  g_free(t->name), g_free(t->forward), g_free(t->backward), g_free(t->flaw);
 }
 
 /* Takes the target's strings. */
@@ -43,14 +43,14 @@ static char *half_named(const char *path, ptrdiff_t marker, char letter) {
 static const char *const extensions[] = {".mlir", ".onnx", ".json"};
 
 /* The half with the same extension; failing that, the one that exists in another format. */
-static char *other_half(const char *path, ptrdiff_t marker, char letter, char **problem) {
+static char *other_half(const char *path, ptrdiff_t marker, char letter, char **flaw) {
   g_autofree char *same = half_named(path, marker, letter);
   char *found = NULL;
   for (size_t i = 0; i < G_N_ELEMENTS(extensions) && !g_file_test(same, G_FILE_TEST_EXISTS); i++) {
     g_autofree char *other = g_strdup_printf("%.*s%s", (int)marker + 4, same, extensions[i]);
     if (!g_file_test(other, G_FILE_TEST_EXISTS)) continue;
-    if (found && !*problem)
-      *problem = g_strdup_printf("both %s and %s could be meant: choose with --backward", found, other);
+    if (found && !*flaw)
+      *flaw = g_strdup_printf("both %s and %s could be meant: choose with --backward", found, other);
     if (!found) found = g_steal_pointer(&other);
   }
   return found ? found : g_steal_pointer(&same);
@@ -60,8 +60,8 @@ static void add_file(search *s, const char *path) {
   ptrdiff_t marker = half_marker(path);
   target t = {marker < 0 ? g_strdup(path) : g_strndup(path, (size_t)marker)};
   bool is_forward = marker < 0 || g_ascii_tolower(path[marker + 1]) == 'f';
-  t.forward = is_forward ? g_strdup(path) : other_half(path, marker, 'f', &t.problem);
-  if (marker >= 0) t.backward = is_forward ? other_half(path, marker, 'b', &t.problem) : g_strdup(path);
+  t.forward = is_forward ? g_strdup(path) : other_half(path, marker, 'f', &t.flaw);
+  if (marker >= 0) t.backward = is_forward ? other_half(path, marker, 'b', &t.flaw) : g_strdup(path);
   add(s, t);
 }
 
@@ -71,8 +71,8 @@ static bool is_graph_file(const char *path) {
          (path_has_extension(path, ".json") && half_marker(path) >= 0);
 }
 
-static void add_problem(search *s, const char *path, const char *problem) {
-  add(s, (target){g_strdup(path), g_strdup(path), NULL, g_strdup(problem)});
+static void add_flaw(search *s, const char *path, const char *flaw) {
+  add(s, (target){g_strdup(path), g_strdup(path), NULL, g_strdup(flaw)});
 }
 
 static void add_found(void *context, const char *path, const GError *unreadable) {
@@ -80,7 +80,7 @@ static void add_found(void *context, const char *path, const GError *unreadable)
   if (!unreadable && !is_graph_file(path)) return;
   s->found++;
   if (unreadable)
-    add_problem(s, path, unreadable->message);
+    add_flaw(s, path, unreadable->message);
   else
     add_file(s, path);
 }
@@ -88,7 +88,7 @@ static void add_found(void *context, const char *path, const GError *unreadable)
 static void add_folder(search *s, const char *path) {
   s->found = 0;
   folder_walk(path, add_found, s);
-  if (s->found == 0) add_problem(s, path, "the folder holds no .mlir file and no model");
+  if (s->found == 0) add_flaw(s, path, "the folder holds no .mlir file and no model");
 }
 
 GArray *find_targets(char **paths, const char *backward) {

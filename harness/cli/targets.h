@@ -6,7 +6,7 @@
 typedef struct {
   char *name;
   char *forward, *backward; /* paths; there may be no backward */
-  char *problem;            /* if set, why it cannot be checked */
+  char *flaw;               /* if set, why it cannot be checked */
 } target;
 
 /* Folders are searched for graph files at any depth, in name order. NAME.fwd.EXT and NAME.bwd.EXT make one

@@ -18,6 +18,7 @@ sources += files(
   'onnx/windows.c',
   'program.c',
   'program_arguments.c',
+  'programs.c',
   'stablehlo/attrs.c',
   'stablehlo/ops.c',
   'stablehlo/read.c',

@@ -81,7 +81,6 @@ program *program_from_bytes(const char *path, const char *bytes, size_t size, co
   p->names = g_hash_table_new(g_str_hash, g_str_equal);
   p->locations = g_hash_table_new(NULL, NULL);
   p->expectations = g_array_new(FALSE, FALSE, sizeof(expectation));
-  p->stray_indices = g_array_new(FALSE, FALSE, sizeof(value));
   p->weights = g_array_new(FALSE, FALSE, sizeof(stored_weight));
   p->sources = g_array_new(FALSE, FALSE, sizeof(node_source));
   if (load_bytes(p, bytes, size, function, options, error)) return g_steal_pointer(&p);
@@ -104,7 +103,6 @@ void program_free(program *p) {
   if (!p) return;
   g_array_free(p->sources, TRUE);
   g_array_free(p->weights, TRUE);
-  g_array_free(p->stray_indices, TRUE);
   g_array_free(p->expectations, TRUE);
   g_hash_table_destroy(p->locations);
   g_hash_table_destroy(p->names);

@@ -38,8 +38,7 @@ typedef struct {
   GHashTable *names;     /* of the function's own values, to `values` */
   GHashTable *locations; /* line to span */
   GArray *expectations;
-  GArray *stray_indices;     /* of value: boolean scalars, each true if a computed index of its line is out of
-                                range */
+  values stray_indices;      /* boolean scalars, each true if an index of its line is out of range */
   GArray *weights, *sources; /* of a model; sources go by line */
 } program;
 
@@ -55,6 +54,23 @@ program *program_from_bytes(const char *path, const char *bytes, size_t size, co
 program *program_parse(const char *path, const char *text, const char *function, GError **error);
 void program_free(program *p);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(program, program_free)
+
+/* What a check is given. */
+typedef struct {
+  program *forward, *backward; /* no backward, unless it is a pair */
+} programs;
+
+/* `backward` may be NULL, for a module with both functions, or one that needs no other. */
+bool programs_read(programs *p, const char *forward, const char *backward, const char *function,
+                   const model_options *options, GError **error);
+/* The same, from StableHLO text. */
+bool programs_parse(programs *p, const char *forward, const char *backward, GError **error);
+void programs_clear(programs *p);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(programs, programs_clear)
+/* The one that holds the gradients. */
+static inline const program *programs_last(const programs *p) {
+  return p->backward ? p->backward : p->forward;
+}
 
 bool program_defines(const program *p, const char *function);
 /* Such as "%W1". */

@@ -1,5 +1,8 @@
 #include "harness/fuzz/child.h"
 
+#include "support/clock.h"
+#include "support/progress.h"
+
 #include <glib-unix.h>
 #include <poll.h>
 #include <string.h>
@@ -13,8 +16,6 @@ enum {
   TICK_MILLISECONDS = 20,
   GRACE_TICKS = 100
 };
-
-volatile sig_atomic_t interrupted;
 
 struct child {
   GPid pid;
@@ -106,23 +107,23 @@ static bool exchange(child *c, const char **unsent) {
   return fds[0].revents;
 }
 
-static heard tell(child *c, heard what, char **text, char *message) {
+static reason_kind tell(child *c, reason_kind what, char **text, char *message) {
   const char *complaints = g_strstrip(c->complaints->str), *last = strrchr(complaints, '\n');
   *text = g_strconcat(message, *complaints ? ", after saying: " : "", last ? last + 1 : complaints, NULL);
   g_free(message);
   return what;
 }
 
-heard child_ask(child *c, const char *request, double seconds, bool heartbeats, char **text) {
+reason_kind child_ask(child *c, const char *request, double seconds, bool heartbeats, char **text) {
   g_autofree char *line = g_strconcat(request ? request : "", request ? "\n" : "", NULL);
-  g_autoptr(GTimer) timer = g_timer_new();
+  double started = clock_seconds();
   const char *unsent = line;
   siginfo_t how;
   g_string_truncate(c->complaints, 0);
   for (size_t scanned = 0; !interrupted;) {
     bool ended = has_ended(c, &how), spoke = exchange(c, &unsent);
     size_t blank = strspn(c->said->str, "\r\n");
-    if (blank && heartbeats) g_timer_start(timer);
+    if (blank && heartbeats) started = clock_seconds();
     g_string_erase(c->said, 0, (gssize)blank);
     const char *end = memchr(c->said->str + scanned, '\n', c->said->len - scanned);
     scanned = c->said->len;
@@ -130,18 +131,16 @@ heard child_ask(child *c, const char *request, double seconds, bool heartbeats, 
       *text = g_strndup(c->said->str, (size_t)(end - c->said->str));
       bool alone = end + strspn(end, "\r\n") == c->said->str + c->said->len;
       g_string_truncate(c->said, 0);
-      if (alone) return HEARD_LINE;
+      if (alone) return REASON_NONE;
       g_autofree char *first = *text;
-      return tell(c, HEARD_NONSENSE, text, g_strdup_printf("answers with more than one line: %.80s", first));
+      return tell(c, REASON_NONSENSE, text, g_strdup_printf("more than one line: %.80s", first));
     }
-    if (scanned > LONGEST_LINE) return tell(c, HEARD_NONSENSE, text, g_strdup("writes a line without end"));
+    if (scanned > LONGEST_LINE) return tell(c, REASON_NONSENSE, text, g_strdup("a line without end"));
     if (ended && !spoke)
-      return tell(c, HEARD_CRASH, text,
-                  how.si_code == CLD_EXITED ? g_strdup_printf("crashes with exit code %d", how.si_status)
-                                            : g_strdup_printf("crashes: %s", g_strsignal(how.si_status)));
-    if (g_timer_elapsed(timer, NULL) > seconds)
-      return tell(c, HEARD_HANG, text, g_strdup("hangs: there is no answer in time (see --timeout)"));
+      return tell(c, REASON_CRASH, text,
+                  how.si_code == CLD_EXITED ? g_strdup_printf(" with exit code %d", how.si_status)
+                                            : g_strdup_printf(": %s", g_strsignal(how.si_status)));
+    if (clock_seconds() - started > seconds) return tell(c, REASON_HANG, text, g_strdup(""));
   }
-  *text = g_strdup("was interrupted");
-  return HEARD_INTERRUPT;
+  return REASON_INTERRUPTED;
 }

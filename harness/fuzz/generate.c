@@ -21,7 +21,8 @@ struct generator {
   const space *s;
   const bridge *b;
   uint64_t seed;
-  GArray *planned; /* of setting */
+  int64_t enumerated; /* how many cases an exhaustive one opens with; otherwise 0 */
+  GArray *planned;    /* of setting */
   pair_table seen;
   int64_t pairs, equal, prime;
   setting furthest;
@@ -116,9 +117,15 @@ static setting draw(const generator *g, uint64_t *state, int large, int64_t posi
   return (setting){0};
 }
 
-generator *generator_new(const space *s, const bridge *b, uint64_t seed) {
+generator *generator_new(const space *s, const bridge *b, uint64_t seed, bool exhaustive) {
   generator *g = g_new0(generator, 1);
-  g->s = s, g->b = b, g->seed = seed, g->planned = g_array_new(FALSE, TRUE, sizeof(setting));
+  g->s = s;
+  g->b = b;
+  g->seed = seed;
+  g->planned = g_array_new(FALSE, TRUE, sizeof(setting));
+  g->enumerated = exhaustive;
+  for (int i = 0; i < s->count; i++) g->enumerated *= s->at[i].small;
+  if (exhaustive) return g;
   g_array_set_size(g->planned, 1);
   plan_pairs(g, &seed);
   for (int i = 0; i < s->count; i++) {
@@ -136,11 +143,15 @@ void generator_free(generator *g) {
 
 setting generator_draw(const generator *g, int64_t number) {
   if (number < g->planned->len) return g_array_index(g->planned, setting, number);
+  setting x = {0};
+  for (int64_t i = 0, rest = number; number < g->enumerated && i < g->s->count; rest /= g->s->at[i++].small)
+    x.at[i] = rest % g->s->at[i].small;
+  if (number < g->enumerated && fits(g, &x)) return x;
   uint64_t state = mix(~g->seed, (uint64_t)number);
   int i = (int)below(&state, MAX(g->s->count, 1));
   const dimension *d = &g->s->at[i];
   /* A bridge's rare sizes are far larger than its usual ones; an emitter's may be most of its range. */
-  bool large = d->usual < d->count && below(&state, g->b ? LARGE_EVERY : 3) == 0;
+  bool large = !g->enumerated && d->usual < d->count && below(&state, g->b ? LARGE_EVERY : 3) == 0;
   return large ? draw(g, &state, i, draw_large(d, &state)) : draw(g, &state, -1, 0);
 }
 

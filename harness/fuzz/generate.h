@@ -1,6 +1,8 @@
 /* Which parameters case number n gets: a function of the seed and n alone, so that shards agree. First comes
  * the simplest setting, then rows that cover every pair of levels, then each range's far end. The rest are
- * drawn, leaning to small, prime, equal and boundary extents. */
+ * drawn, leaning to small, prime, equal and boundary extents.
+ *
+ * An exhaustive generator opens instead with every combination of the smallest sizes, and stays small. */
 #pragma once
 
 #include "harness/fuzz/space.h"
@@ -8,7 +10,7 @@
 typedef struct generator generator;
 
 /* `b` is NULL, or the bridge whose sizes must fit. */
-generator *generator_new(const space *s, const bridge *b, uint64_t seed);
+generator *generator_new(const space *s, const bridge *b, uint64_t seed, bool exhaustive);
 void generator_free(generator *g);
 setting generator_draw(const generator *g, int64_t number);
 

@@ -3,7 +3,6 @@ sources += files(
   'child.c',
   'claimed.c',
   'generate.c',
-  'host.c',
   'saved.c',
   'shrink.c',
   'source.c',

@@ -8,7 +8,7 @@
 #define CASE_FORMAT "vjpcheck.case.v1"
 enum { LARGEST_FILE = 1 << 24 };
 
-char *saved_text(const trial *t, const char *cause, char **file_name) {
+char *saved_text(const trial *t, const cJSON *witness, char **file_name) {
   const source *s = t->op->from;
   g_autoptr(cJSON) object = cJSON_CreateObject();
   cJSON_AddStringToObject(object, "format", CASE_FORMAT);
@@ -16,14 +16,20 @@ char *saved_text(const trial *t, const char *cause, char **file_name) {
   if (!is_built_in(s))
     cJSON_AddStringToObject(object, s->plugin ? "plugin" : "emitter", s->plugin ? s->plugin : s->emitter);
   cJSON_AddItemToObject(object, "params", setting_json(&t->op->space, &t->setting));
-  cJSON_AddStringToObject(object, "cause", cause);
+  /* A reason's words hold numbers that change with the seed. */
+  g_autofree char *cause = trial_cause(t);
+  cJSON *named = cJSON_AddStringToObject(object, "cause",
+                                         !t->result->why        ? cause
+                                         : t->result->why->name ? t->result->why->name
+                                                                : "");
   g_autofree char *identity = json_print(object),
                   *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
   g_autofree char *op = g_strcanon(g_strndup(t->op->name, 64), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
   *file_name = g_strdup_printf("%s-%.10s.json", op, hash);
-  json_add_seed(object, t->seed);
-  cJSON_AddBoolToObject(object, "edges", t->edges);
-  if (t->values) cJSON_AddItemToObject(object, "values", cJSON_Duplicate(t->values, true));
+  cJSON_SetValuestring(named, cause);
+  json_add_seed(object, t->options.seed);
+  cJSON_AddBoolToObject(object, "edges", t->options.edges);
+  cJSON_AddItemToObject(object, "values", cJSON_Duplicate(witness, true));
   /* A field to a line: cJSON's own layouts are one line, or one for every number. */
   GString *text = g_string_new("{");
   for (const cJSON *field = object->child; field; field = field->next) {
@@ -74,7 +80,8 @@ cJSON *saved_read(const char *path, GError **error) {
 
 bool saved_trial(const cJSON *saved, const source *from, trial *t, GError **error) {
   t->op = source_find(from, json_string(saved, "op"), error);
-  t->edges = cJSON_IsTrue(json_at(saved, "edges")), t->saved_values = json_at(saved, "values");
-  json_seed(saved, &t->seed);
+  t->options.edges = cJSON_IsTrue(json_at(saved, "edges"));
+  t->saved_values = json_at(saved, "values");
+  json_seed(saved, &t->options.seed);
   return t->op && setting_parse(&t->op->space, json_at(saved, "params"), &t->setting, error);
 }

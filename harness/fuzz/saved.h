@@ -6,7 +6,7 @@
 
 /* The file's text, and a name for it that is the same whenever its op, cause and parameters are. Free both
  * with g_free. */
-char *saved_text(const trial *t, const char *cause, char **file_name);
+char *saved_text(const trial *t, const cJSON *witness, char **file_name);
 
 /* Has a format that is known, an op, a seed, and fields of the right types. */
 cJSON *saved_read(const char *path, GError **error);

@@ -1,4 +1,7 @@
-#include "harness/fuzz/shrink.h"
+#include "harness/fuzz/campaign.h"
+
+#include "support/clock.h"
+#include "support/progress.h"
 
 #include <string.h>
 
@@ -7,13 +10,13 @@ enum { MOST_REMEMBERED = 20000, SCANNED = 8, MOST_HANGS = 6 };
 
 typedef struct {
   trial best; /* never run: only its setting changes */
-  trial_kind kind;
+  const trial *found;
   GHashTable *memory;
-  gint64 deadline;
+  double deadline;
 } shrinker;
 
-GHashTable *shrink_memory_new(void) {
-  return g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+static void *way_of(const trial *t) {
+  return GINT_TO_POINTER(t->mishap * VERDICT_COUNT + t->result->verdict);
 }
 
 static bool adopt(shrinker *s, const setting *x) {
@@ -21,15 +24,15 @@ static bool adopt(shrinker *s, const setting *x) {
   void *known = NULL;
   if (!memcmp(x, &s->best.setting, sizeof *x)) return false;
   if (!g_hash_table_lookup_extended(s->memory, key, NULL, &known)) {
-    bool hung_enough = s->kind == TRIAL_HANG && s->best.op->from->hangs >= MOST_HANGS;
-    if (interrupted || hung_enough || g_get_monotonic_time() > s->deadline) return false;
+    bool hung_enough = s->found->mishap == REASON_HANG && s->best.op->from->hangs >= MOST_HANGS;
+    if (interrupted || hung_enough || clock_seconds() > s->deadline) return false;
     g_auto(trial) t = s->best;
     t.setting = *x;
     trial_run(&t);
     if (g_hash_table_size(s->memory) >= MOST_REMEMBERED) g_hash_table_remove_all(s->memory);
-    g_hash_table_insert(s->memory, g_bytes_ref(key), known = GINT_TO_POINTER(t.kind));
+    g_hash_table_insert(s->memory, g_bytes_ref(key), known = way_of(&t));
   }
-  if (GPOINTER_TO_INT(known) != (int)s->kind) return false;
+  if (known != way_of(s->found)) return false;
   s->best.setting = *x;
   return true;
 }
@@ -56,14 +59,16 @@ static bool lower_one(shrinker *s, int i) {
 static bool lower_two(shrinker *s, int i, int j) {
   for (int64_t by = MIN(s->best.setting.at[i], s->best.setting.at[j]); by > 0; by /= 2) {
     setting x = s->best.setting;
-    x.at[i] -= by, x.at[j] -= by;
+    x.at[i] -= by;
+    x.at[j] -= by;
     if (adopt(s, &x)) return true;
   }
   return false;
 }
 
-void shrink(trial *t, uint64_t seed, GHashTable *memory, gint64 deadline) {
-  shrinker s = {{t->op, t->setting, seed, t->edges, .oracle = t->oracle}, t->kind, memory, deadline};
+void shrink(trial *t, uint64_t seed, GHashTable *memory, double deadline) {
+  shrinker s = {{t->op, t->setting, t->options}, t, memory, deadline};
+  s.best.options.seed = seed;
   int count = t->op->space.count;
   for (bool progress = !adopt(&s, &(setting){0}); progress;) {
     progress = false;
@@ -73,14 +78,15 @@ void shrink(trial *t, uint64_t seed, GHashTable *memory, gint64 deadline) {
       for (int j = 0; j < i; j++) progress |= lower_two(&s, i, j);
   }
   if (!memcmp(&s.best.setting, &t->setting, sizeof(setting))) return;
-  if (t->kind == TRIAL_HANG) {
+  if (t->mishap == REASON_HANG) {
     t->setting = s.best.setting;
     setting_record(&t->op->space, &t->setting, t->result);
     return;
   }
   trial_run(&s.best);
   /* A failure that does not come back is reported as it was first seen. */
-  trial loser = s.best.kind == t->kind ? *t : s.best;
-  if (s.best.kind == t->kind) *t = s.best;
+  bool returns = way_of(&s.best) == way_of(t);
+  trial loser = returns ? *t : s.best;
+  if (returns) *t = s.best;
   trial_clear(&loser);
 }

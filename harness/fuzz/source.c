@@ -1,47 +1,51 @@
 #include "harness/fuzz/source.h"
 
+#include "support/clock.h"
 #include "support/error.h"
+#include "support/files.h"
 
 /* Starting may mean importing a framework. */
 enum { START_FACTOR = 3, PATIENCE = 20 };
 
-static heard converse(source *s, const char *request, double seconds, cJSON **answer, char **why) {
+static reason_kind converse(source *s, const char *request, double seconds, cJSON **answer, char **why) {
   g_autofree char *text = NULL;
-  heard what = child_ask(s->child, request, seconds, s->plugin != NULL, &text);
-  *answer = what == HEARD_LINE ? json_parse(text, NULL) : NULL;
+  reason_kind what = child_ask(s->child, request, seconds, s->plugin != NULL, &text);
+  *answer = what == REASON_NONE ? json_parse(text, NULL) : NULL;
   if (*answer) return what;
-  *why = what == HEARD_LINE ? g_strdup_printf("answers with what is not a JSON object: %.80s", text)
-                            : g_steal_pointer(&text);
+  *why = what == REASON_NONE ? g_strdup_printf("what is not a JSON object: %.80s", text)
+                             : g_steal_pointer(&text);
   g_clear_pointer(&s->child, child_stop);
-  return what == HEARD_LINE ? HEARD_NONSENSE : what;
+  return what == REASON_NONE ? REASON_NONSENSE : what;
 }
 
-static heard start(source *s, cJSON **greeting, char **why) {
+static reason_kind start(source *s, cJSON **greeting, char **why) {
   const char *shell[] = {"/bin/sh", "-c", s->emitter, NULL};
-  const char *host[] = {"/proc/self/exe", "fuzz", "--host", s->plugin, NULL};
+  g_autofree char *option = g_strconcat("--host=", s->plugin, NULL);
+  const char *host[] = {"/proc/self/exe", "fuzz", option, NULL};
   g_autoptr(GError) error = NULL;
   s->child = child_start((char **)(s->plugin ? host : shell), &error);
   if (s->child)
     return converse(s, NULL, START_FACTOR * (s->timeout ? s->timeout : DEFAULT_TIMEOUT), greeting, why);
-  *why = g_strdup(error->message);
-  return HEARD_CRASH;
+  *why = g_strconcat(": ", error->message, NULL);
+  return REASON_CRASH;
 }
 
-heard source_ask(source *s, const cJSON *request, cJSON **answer, char **why) {
+reason_kind source_ask(source *s, const cJSON *request, cJSON **answer, char **why) {
   g_autoptr(cJSON) greeting = NULL;
   g_autofree char *line = json_print(request);
-  heard what = s->child ? HEARD_LINE : start(s, &greeting, why);
+  reason_kind what = s->child ? REASON_NONE : start(s, &greeting, why);
   double usual = s->hangs ? CLAMP(PATIENCE * s->slowest, 1, DEFAULT_TIMEOUT) : DEFAULT_TIMEOUT;
-  g_autoptr(GTimer) timer = g_timer_new();
-  if (what == HEARD_LINE) what = converse(s, line, s->timeout ? s->timeout : usual, answer, why);
-  if (what == HEARD_LINE) s->slowest = MAX(s->slowest, g_timer_elapsed(timer, NULL));
-  s->hangs += what == HEARD_HANG;
+  double started = clock_seconds();
+  if (what == REASON_NONE) what = converse(s, line, s->timeout ? s->timeout : usual, answer, why);
+  if (what == REASON_NONE) s->slowest = MAX(s->slowest, clock_seconds() - started);
+  s->hangs += what == REASON_HANG;
   return what;
 }
 
 static bool read_op(source *s, const cJSON *declared, GError **error) {
   lowering *op = &s->ops[s->op_count++];
-  op->name = arena_string(s->memory, declared->string), op->from = s;
+  op->name = arena_string(s->memory, declared->string);
+  op->from = s;
   /* A built-in's name with no parameters of its own is a claim to be that operator. */
   op->bridge = declared->child ? NULL : bridge_named(op->name);
   if (op->bridge) space_of_bridge(&op->space, op->bridge);
@@ -67,14 +71,19 @@ bool source_declare(source *s, const cJSON *greeting, GError **error) {
 static bool read_greeting(source *s, GError **error) {
   g_autoptr(cJSON) greeting = NULL;
   g_autofree char *why = NULL;
-  return start(s, &greeting, &why) == HEARD_LINE ? source_declare(s, greeting, error)
-                                                 : refuse(error, "before its greeting, it %s", why);
+  reason_kind mishap = start(s, &greeting, &why);
+  if (!mishap) return source_declare(s, greeting, error);
+  g_autofree char *words = reason_words(&(reason){mishap, "command", why});
+  return refuse(error, "before its greeting, %s", words);
 }
 
 source *source_open(const char *emitter, const char *plugin, double timeout, GError **error) {
+  if (emitter && plugin) return refuse(error, "give --emitter or --plugin, not both"), NULL;
+  if (!(timeout >= 0)) return refuse(error, "--timeout must be a positive number of seconds"), NULL;
   arena *memory = arena_new();
   g_autoptr(source) s = arena_array(memory, source, 1);
   *s = (source){memory, arena_string(memory, emitter), arena_string(memory, plugin), .timeout = timeout};
+  if (plugin) file_protect(plugin);
   if (!is_built_in(s)) {
     if (read_greeting(s, error)) return g_steal_pointer(&s);
     g_prefix_error(error, "the %s %s: ", plugin ? "plug-in" : "emitter", plugin ? plugin : emitter);
@@ -101,6 +110,15 @@ const lowering *source_find(const source *s, const char *name, GError **error) {
     if (g_str_equal(op->name, name)) return op;
     g_string_append_printf(names, " %s", op->name);
   }
-  refuse(error, "there is no op %s; there are:%s", name, names->str);
+  refuse(error, "there is no %s %s; there are:%s", is_built_in(s) ? "bridge" : "op", name, names->str);
   return NULL;
+}
+
+GPtrArray *source_choose(const source *s, char **names, GError **error) {
+  for (char **name = names; *name; name++)
+    if (!source_find(s, *name, error)) return NULL;
+  GPtrArray *ops = g_ptr_array_new();
+  for (lowering *op = s->ops; op < s->ops + s->op_count; op++)
+    if (!*names || g_strv_contains((const char *const *)names, op->name)) g_ptr_array_add(ops, op);
+  return ops;
 }

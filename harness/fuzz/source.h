@@ -1,5 +1,5 @@
 /* Where lowerings come from: the built-in bridges, an emitter, or a plug-in. A plug-in is loaded by a second
- * vjpcheck (host.h), which makes it an emitter too: neither can take the run down. */
+ * vjpcheck (library/plugin.h), which makes it an emitter too: neither can take the run down. */
 #pragma once
 
 #include "harness/fuzz/child.h"
@@ -34,7 +34,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(source, source_close)
 /* Takes its ops from an emitter's greeting. */
 bool source_declare(source *s, const cJSON *greeting, GError **error);
 const lowering *source_find(const source *s, const char *name, GError **error);
+/* The ops so named, or all of them if none is. Free with g_ptr_array_unref. */
+GPtrArray *source_choose(const source *s, char **names, GError **error);
 static inline bool is_built_in(const source *s) { return !s->emitter && !s->plugin; }
 
-/* Gives an answer, or says why there is none, in which case the next question starts the command afresh. */
-heard source_ask(source *s, const cJSON *request, cJSON **answer, char **why);
+/* Gives an answer, or else a reason and its text; the next question then starts the command afresh. */
+reason_kind source_ask(source *s, const cJSON *request, cJSON **answer, char **why);

@@ -4,12 +4,31 @@
 
 #include <math.h>
 
-enum { USUAL_POSITIONS = 17, MOST_CHOICES = 1000 };
+enum { USUAL_POSITIONS = 17, MOST_CHOICES = 1000, LARGEST_PINNED = 1 << 20 };
 
 void space_of_bridge(space *s, const bridge *b) {
   for (const size_range *r = b->sizes; r->name; r++)
-    s->at[s->count++] = (dimension){r->name, (MAX(r->most, r->large) - r->least) / r->step + 1,
-                                    (r->most - r->least) / r->step + 1, r->least, r->step};
+    s->at[s->count++] = (dimension){r->name,
+                                    (MAX(r->most, r->large) - r->least) / r->step + 1,
+                                    (r->most - r->least) / r->step + 1,
+                                    r->least,
+                                    r->step,
+                                    r->small};
+}
+
+bool space_pin(space *s, const char *op, const char *option, GError **error) {
+  g_auto(GStrv) parts = g_strsplit(option, "=", 2);
+  dimension *d = s->at;
+  while (d < s->at + s->count && g_strcmp0(d->name, parts[0]) != 0) d++;
+  if (d == s->at + s->count)
+    return refuse(error, "%s has no size named in --param %s (see --list)", op, option);
+  /* What starts at 0 is a choice or a padding, and ends where its range does. */
+  int64_t most = d->least ? LARGEST_PINNED : d->count - 1, n = 0;
+  if (!parts[1] || !g_ascii_string_to_signed(parts[1], 10, d->least, most, &n, NULL) || n % MAX(d->least, 1))
+    return refuse(error, "--param %s needs a%s number from %d to %d", option, d->least == 2 ? "n even" : "",
+                  (int)d->least, (int)most);
+  *d = (dimension){d->name, 1, 1, n, 1, 1};
+  return true;
 }
 
 static double complexity(const cJSON *choice) {
@@ -21,11 +40,6 @@ static int by_complexity(const void *left, const void *right) {
   return (a > b) - (a < b);
 }
 
-static char *choice_text(const cJSON *choice) {
-  g_autoptr(cJSON) exact = cJSON_IsNumber(choice) ? json_from_real(choice->valuedouble) : NULL;
-  return json_print(exact ? exact : choice);
-}
-
 static bool parse_dimension(dimension *d, const cJSON *declared, arena *memory) {
   cJSON *choices = json_at(declared, "choices"), *item = NULL;
   int64_t most = 0;
@@ -33,7 +47,8 @@ static bool parse_dimension(dimension *d, const cJSON *declared, arena *memory) 
   if (!choices) {
     if (!json_integer(json_at(declared, "min"), &d->least) || !json_integer(json_at(declared, "max"), &most))
       return false;
-    d->count = most - d->least + 1, d->usual = MIN(d->count, USUAL_POSITIONS);
+    d->count = most - d->least + 1;
+    d->usual = MIN(d->count, USUAL_POSITIONS);
     return d->count > 0;
   }
   d->count = d->usual = cJSON_GetArraySize(choices);
@@ -43,7 +58,7 @@ static bool parse_dimension(dimension *d, const cJSON *declared, arena *memory) 
   g_ptr_array_sort(sorted, by_complexity);
   d->choices = arena_array(memory, const char *, d->count);
   for (int64_t i = 0; i < d->count; i++) {
-    g_autofree char *text = choice_text(sorted->pdata[i]);
+    g_autofree char *text = json_print_as_read(sorted->pdata[i]);
     d->choices[i] = arena_string(memory, text);
   }
   return true;
@@ -91,9 +106,14 @@ cJSON *setting_json(const space *s, const setting *x) {
 static int64_t position_of(const dimension *d, const cJSON *item) {
   int64_t n = 0;
   if (!d->choices) return json_integer(item, &n) ? dimension_position(d, n) : -1;
-  g_autofree char *text = choice_text(item);
-  while (n < d->count && !g_str_equal(d->choices[n], text)) n++;
-  return n < d->count ? n : -1;
+  /* A case may have been saved as 1 where 1.0 is declared, so failing its spelling a choice goes by value. */
+  g_autofree char *text = json_print_as_read(item);
+  int64_t found = -1;
+  for (; n < d->count && !g_str_equal(d->choices[n], text); n++) {
+    g_autoptr(cJSON) choice = cJSON_Parse(d->choices[n]);
+    if (found < 0 && cJSON_Compare(choice, item, true)) found = n;
+  }
+  return n < d->count ? n : found;
 }
 
 bool setting_parse(const space *s, const cJSON *object, setting *x, GError **error) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/bridges/bridge.h"
+#include "reports/result.h"
 #include "support/json.h"
 
 enum { MAX_DIMENSIONS = 32 };
@@ -10,6 +11,7 @@ typedef struct {
   const char *name;
   int64_t count, usual; /* of positions; those from `usual` on are drawn seldom, and one at a time */
   int64_t least, step;
+  int64_t small;        /* a bridge opens with every combination of this many */
   const char **choices; /* JSON texts, or NULL for a range */
 } dimension;
 
@@ -23,6 +25,8 @@ typedef struct {
 } setting;
 
 void space_of_bridge(space *s, const bridge *b);
+/* Leaves a bridge's size one value, from the option NAME=N. */
+bool space_pin(space *s, const char *op, const char *option, GError **error);
 /* From an op's entry in an emitter's greeting. */
 bool space_parse(space *s, const cJSON *declared, arena *memory, GError **error);
 

@@ -1,14 +1,11 @@
 #include "harness/fuzz/trial.h"
 
-#include "harness/check/check.h"
-#include "harness/check/inputs.h"
-#include "harness/fuzz/claimed.h"
+#include "harness/diagnose/diagnose.h"
 #include "harness/fuzz/generate.h"
-#include "harness/fuzz/host.h"
 #include "harness/fuzz/witness.h"
-#include "harness/library/pair.h"
-
-#include <string.h>
+#include "reports/review.h"
+#include "support/clock.h"
+#include "support/progress.h"
 
 /* A case with a larger tensor would hold up the campaign, and is counted as skipped. Edges cost far more,
  * and are a matter of values, so only small cases visit them. */
@@ -20,134 +17,147 @@ static bool exceeds(const graph *g, int64_t elements) {
   return false;
 }
 
-static void conclude(trial *t, trial_kind kind, verdict v, const char *why) {
+static void give_up(trial *t, reason_kind mishap, const char *text) {
   const source *s = t->op->from;
-  t->kind = kind, t->result = case_new(t->op->name, "");
-  case_conclude(t->result, v, "the %s %s", s->plugin ? "plug-in" : s->emitter ? "emitter" : "bridge", why);
-}
-
-static void skip(trial *t, const char *why) {
-  g_autofree char *message = g_strconcat("skips this case: ", why, NULL);
-  conclude(t, TRIAL_SKIPPED, VERDICT_INCONCLUSIVE, message);
-}
-
-static bridge_case bridge_case_of(const trial *t, bool *fits) {
-  bridge_case which = {t->op->bridge, 0, t->seed, .edges = t->edges};
-  *fits = setting_sizes(&t->op->space, t->op->bridge, &t->setting, which.sizes);
-  return which;
+  t->mishap = mishap;
+  case_conclude(t->result, mishap == REASON_SKIPPED ? VERDICT_INCONCLUSIVE : VERDICT_FAIL,
+                &(reason){mishap,
+                          s->plugin    ? "plug-in"
+                          : s->emitter ? "emitter"
+                                       : "bridge",
+                          text});
 }
 
 void trial_fetch(trial *t) {
-  static const trial_kind kinds[] = {[HEARD_CRASH] = TRIAL_CRASH,
-                                     [HEARD_HANG] = TRIAL_HANG,
-                                     [HEARD_NONSENSE] = TRIAL_NONSENSE,
-                                     [HEARD_INTERRUPT] = TRIAL_INTERRUPTED};
   source *s = t->op->from;
-  bool fits = true;
-  if (t->op->bridge) bridge_case_of(t, &fits);
-  if (!fits) skip(t, "its sizes do not go together");
-  if (!fits || is_built_in(s)) return;
+  int64_t sizes[MAX_DIMENSIONS];
+  t->result = case_new(t->op->name, "");
+  if (t->op->bridge && !setting_sizes(&t->op->space, t->op->bridge, &t->setting, sizes))
+    give_up(t, REASON_SKIPPED, "its sizes do not go together");
+  if (t->mishap || is_built_in(s)) return;
   g_autoptr(cJSON) request = cJSON_CreateObject();
   cJSON_AddStringToObject(request, "op", t->op->name);
   cJSON_AddItemToObject(request, "params", setting_json(&t->op->space, &t->setting));
-  if (s->plugin) host_add_request(request, t);
-  g_autofree char *why = NULL;
-  heard what = source_ask(s, request, &t->answer, &why);
-  if (what != HEARD_LINE) conclude(t, kinds[what], VERDICT_FAIL, why);
-}
-
-static bool handles_values(const trial *t) { return t->wants_values || t->saved_values; }
-
-static void judge_bridge(trial *t) {
-  bool fits;
-  bridge_case which = bridge_case_of(t, &fits);
-  chain c;
-  bridge_build(&which, &c);
-  g_autoptr(graph) g = c.g;
-  which.edges &= !exceeds(g, LARGEST_FOR_EDGES) && !which.bridge->strict_maxima;
-  t->result = bridge_check(&which, &c, t->oracle), t->lacks_edges = t->edges && !which.edges;
-  if (!handles_values(t) || g->error) return;
-  problem p = bridge_problem(&c);
-  witness_problem(&p, roles_infer(&p), bridge_judging(&which, &c, t->oracle), c.names, t->saved_values,
-                  t->wants_values ? &t->values : NULL, t->result);
-}
-
-static void judge_values(trial *t, const pair *texts, const check_options *options) {
-  subject s = {texts->forward, texts->backward, options};
-  g_autoptr(assembly) a = assemble(&s, NULL, NULL, NULL);
-  const role *roles = a && !a->data_loop_line ? roles_for(a, NULL, NULL) : NULL;
-  int count = graph_arguments(texts->forward->g).n;
-  if (!roles || graph_arguments(a->problem.g).n != count + a->problem.cotangents.n) return;
-  const char **names = arena_array(a->problem.g->memory, const char *, count);
-  for (int i = 0; i < count; i++) names[i] = program_argument_name(texts->forward, i);
-  witness_problem(&a->problem, roles, (judge_settings){.oracle = t->oracle}, names, t->saved_values,
-                  t->wants_values ? &t->values : NULL, t->result);
-}
-
-static void judge_texts(trial *t, const char *forward, const char *backward) {
-  g_autoptr(GError) error = NULL;
-  g_auto(pair) texts = {0};
-  check_options options = {.seed = t->seed, .oracle = t->oracle, .edges = t->edges};
-  if (!pair_parse(&texts, forward, backward, &error)) {
-    g_prefix_error(&error, "gives StableHLO that cannot be read: ");
-    conclude(t, TRIAL_UNREADABLE, VERDICT_FAIL, error->message);
-  } else if (exceeds(texts.forward->g, LARGEST_TENSOR)) {
-    skip(t, "it is too large to fuzz");
-  } else {
-    options.edges &= !exceeds(texts.forward->g, LARGEST_FOR_EDGES);
-    t->lacks_edges = t->edges && !options.edges;
-    t->result = check_programs("", texts.forward, texts.backward, &options, false);
-    bool fits;
-    if (t->op->bridge && t->result->verdict != VERDICT_ERROR)
-      compare_with_definition(texts.forward->g, (bridge_case[]){bridge_case_of(t, &fits)}, t->result);
-    if (handles_values(t)) judge_values(t, &texts, &options);
+  if (s->plugin) {
+    json_add_seed(request, t->options.seed);
+    cJSON_AddBoolToObject(request, "edges", t->options.edges);
+    cJSON_AddBoolToObject(request, "simplify", t->wants_values);
+    cJSON_AddItemToObject(request, "values", cJSON_Duplicate(t->saved_values, true));
   }
+  g_autofree char *text = NULL;
+  reason_kind mishap = source_ask(s, request, &t->answer, &text);
+  if (mishap) give_up(t, mishap, text);
 }
 
-static void judge_answer(trial *t) {
+void trial_check_problem(trial *t, problem *p) {
+  g_autoptr(GError) error = NULL;
+  g_autoptr(sampler) points = sampler_new(p, p->options.seed, &error);
+  if (points && t->saved_values) points->extra = witness_read(points, t->saved_values, t->result);
+  g_autoptr(evidence) found = points ? reach_verdict(points, t->result) : NULL;
+  if (found) diagnose(found);
+  if (found && t->wants_values) t->values = witness_simplify(found, &error);
+  case_report_error(t->result, error);
+}
+
+static void limit_edges(trial *t, problem *p, const graph *forward, bool claims_them) {
+  t->lacks_edges = t->options.edges && (!claims_them || exceeds(forward, LARGEST_FOR_EDGES));
+  p->options.edges &= !t->lacks_edges;
+}
+
+static problem *built_in_problem(const trial *t) {
+  int64_t sizes[MAX_DIMENSIONS];
+  setting_sizes(&t->op->space, t->op->bridge, &t->setting, sizes);
+  return bridge_problem(t->op->bridge, bridge_build(t->op->bridge, sizes), &t->options);
+}
+
+static void check_bridge(trial *t) {
+  g_autoptr(problem) p = built_in_problem(t);
+  limit_edges(t, p, p->g, !t->op->bridge->strict_maxima);
+  if (p->g->error)
+    case_conclude(t->result, VERDICT_ERROR, &(reason){.words = p->g->error});
+  else
+    trial_check_problem(t, p);
+}
+
+static void check_texts(trial *t, const char *forward, const char *backward) {
+  g_autoptr(GError) error = NULL;
+  g_auto(programs) texts = {0};
+  if (!programs_parse(&texts, forward, backward, &error))
+    give_up(t, REASON_UNREADABLE, error->message);
+  else if (exceeds(texts.forward->g, LARGEST_TENSOR))
+    give_up(t, REASON_SKIPPED, "it is too large to fuzz");
+  if (t->mishap) return;
+  g_autoptr(problem) p = problem_read(&texts, &t->options, NULL, &error);
+  case_report_error(t->result, error);
+  if (!p) return;
+  limit_edges(t, p, texts.forward->g, true);
+  trial_check_problem(t, p);
+  g_autoptr(problem) built_in =
+      t->op->bridge && t->result->verdict != VERDICT_ERROR ? built_in_problem(t) : NULL;
+  if (built_in) compare_with_built_in(texts.forward->g, built_in, t->result);
+}
+
+/* A plug-in's host checks a compiled kernel itself. Beside the outcome, it says what the reason was about. */
+static void read_outcome(trial *t, const cJSON *checked) {
+  g_autoptr(GError) error = NULL;
+  case_result *read = stored_case_read(checked, &error);
+  case_report_error(t->result, error);
+  if (!read) return;
+  case_free(t->result);
+  t->result = read;
+  t->values = cJSON_Duplicate(json_at(t->answer, "values"), true);
+  int64_t kind = REASON_NONE;
+  if (read->why && json_integer(json_at(t->answer, "reason"), &kind))
+    read->why = reason_copy(read->memory, &(reason){(reason_kind)kind, json_string(t->answer, "about"),
+                                                    .words = read->why->words});
+}
+
+static void check_answer(trial *t) {
   const char *forward = json_string(t->answer, "forward"), *backward = json_string(t->answer, "backward");
-  if (t->op->from->plugin && host_read_answer(t->answer, t)) return;
-  if (json_string(t->answer, "skip")) {
-    skip(t, json_string(t->answer, "skip"));
+  if (t->op->from->plugin && json_at(t->answer, "checked")) {
+    read_outcome(t, json_at(t->answer, "checked"));
+  } else if (t->op->from->plugin && json_string(t->answer, "error")) {
+    case_conclude(t->result, VERDICT_ERROR, &(reason){.words = json_string(t->answer, "error")});
+  } else if (json_string(t->answer, "skip")) {
+    give_up(t, REASON_SKIPPED, json_string(t->answer, "skip"));
   } else if (forward && backward) {
-    judge_texts(t, forward, backward);
+    check_texts(t, forward, backward);
   } else {
     g_autofree char *text = json_print(t->answer);
-    g_autofree char *why =
-        g_strdup_printf("answers with neither a forward and a backward nor a skip: %.200s", text);
-    conclude(t, TRIAL_NONSENSE, VERDICT_FAIL, why);
+    g_autofree char *what = g_strdup_printf("neither a forward and a backward nor a skip: %.200s", text);
+    give_up(t, REASON_NONSENSE, what);
   }
 }
 
-void trial_judge(trial *t) {
-  static const trial_kind kinds[] = {TRIAL_PASSED, TRIAL_WRONG, TRIAL_UNREADABLE, TRIAL_UNDECIDED};
-  gint64 started = g_get_monotonic_time();
-  if (!t->result && !t->answer && interrupted)
-    conclude(t, TRIAL_INTERRUPTED, VERDICT_ERROR, "was interrupted");
-  if (!t->result) (t->answer ? judge_answer : judge_bridge)(t);
-  if (t->kind == TRIAL_PASSED) t->kind = kinds[t->result->verdict];
+void trial_check(trial *t) {
+  double started = clock_seconds();
+  if (!t->mishap) (t->answer ? check_answer : check_bridge)(t);
+  if (interrupted && t->result->verdict == VERDICT_ERROR) t->mishap = REASON_INTERRUPTED;
   g_clear_pointer(&t->answer, cJSON_Delete);
-  t->result->suite = t->op->name,
-  t->result->seconds = (double)(g_get_monotonic_time() - started) / G_USEC_PER_SEC;
+  t->result->suite = t->op->name;
+  t->result->seconds = clock_seconds() - started;
   setting_record(&t->op->space, &t->setting, t->result);
 }
 
+void trial_run(trial *t) {
+  trial_fetch(t);
+  trial_check(t);
+}
+
 void trial_clear(trial *t) {
-  g_clear_pointer(&t->answer, cJSON_Delete);
-  g_clear_pointer(&t->values, cJSON_Delete);
-  g_clear_pointer(&t->result, case_free);
-  t->kind = TRIAL_PASSED;
+  cJSON_Delete(t->answer);
+  cJSON_Delete(t->values);
+  case_free(t->result);
 }
 
 char *trial_cause(const trial *t) {
   const case_result *c = t->result;
+  if (c->why) return reason_words(c->why);
   GString *cause = g_string_new(NULL);
-  /* What follows a colon or a position is particular to the case. */
-  if (c->message) g_string_append_len(cause, c->message, (gssize)strcspn(c->message, ":[0123456789"));
-  for (const gradient_result *g = c->gradients; !c->message && g < c->gradients + c->gradient_count; g++)
+  for (const gradient_result *g = c->gradients; g < c->gradients + c->gradient_count; g++)
     if (g->verdict == VERDICT_FAIL && !g->caused_by)
       g_string_append_printf(cause, "%s %s", cause->len ? "," : "a wrong gradient of", g->input);
-  if (!c->message && c->fault_count && c->faults[0].forward_op)
+  if (c->fault_count && c->faults[0].forward_op)
     g_string_append_printf(cause, ", in the backward of %s", c->faults[0].forward_op);
-  return g_strchomp(g_string_free(cause, FALSE));
+  return g_string_free(cause, FALSE);
 }

@@ -1,15 +1,11 @@
 /* The checks that vjpcheck.h exports. */
-#include "harness/check/check.h"
-#include "harness/library/kernel.h"
-#include "harness/library/pair.h"
+#include "harness/jobs/jobs.h"
 #include "reports/describe.h"
 #include "reports/writers.h"
 
 _Static_assert((int)VJPCHECK_FAIL == VERDICT_FAIL && (int)VJPCHECK_ERROR == VERDICT_ERROR &&
                    (int)VJPCHECK_INCONCLUSIVE == VERDICT_INCONCLUSIVE,
                "the public verdicts are the internal ones");
-
-static const vjpcheck_options DEFAULTS = {0};
 
 int32_t vjpcheck_abi(void) { return VJPCHECK_ABI; }
 const char *vjpcheck_version(void) { return VJPCHECK_VERSION; }
@@ -42,24 +38,28 @@ static int32_t hand_over(case_result *c, uint64_t seed, vjpcheck_report *report,
   return (int32_t)run_verdict(run);
 }
 
+static check_options options_of(const vjpcheck_options *o) {
+  return (check_options){o ? o->seed : 0, .edges = o && o->edges};
+}
+
 int32_t vjpcheck_check_kernel(const vjpcheck_kernel *kernel, const vjpcheck_options *options,
                               vjpcheck_report *report, char **json) {
-  const vjpcheck_options *o = options ? options : &DEFAULTS;
+  check_options o = options_of(options);
   g_autoptr(GError) error = NULL;
-  g_autoptr(runner) r = runner_new(kernel, &error);
-  case_result *c = r ? case_new("kernel", "kernel") : case_in_error("kernel", "kernel", error->message);
-  if (r) kernel_examine(r, o->seed, o->edges, c);
-  return hand_over(c, o->seed, report, json);
+  g_autoptr(problem) p = problem_of_kernel(kernel, &o, &error);
+  case_result *c = case_new("kernel", "kernel");
+  if (p) check_problem(p, c);
+  case_report_error(c, error);
+  return hand_over(c, o.seed, report, json);
 }
 
 int32_t vjpcheck_check_stablehlo(const char *forward, const char *backward, const vjpcheck_options *options,
                                  vjpcheck_report *report, char **json) {
-  const vjpcheck_options *o = options ? options : &DEFAULTS;
+  check_options o = options_of(options);
   g_autoptr(GError) error = NULL;
-  g_auto(pair) p = {0};
-  check_options how = {.seed = o->seed, .edges = o->edges};
-  case_result *c = forward && pair_parse(&p, forward, backward, &error)
-                       ? check_programs("graphs", p.forward, p.backward, &how, false)
+  g_auto(programs) texts = {0};
+  case_result *c = forward && programs_parse(&texts, forward, backward, &error)
+                       ? check_programs("graphs", &texts, &o, false)
                        : case_in_error(FILE_SUITE, "graphs", error ? error->message : "there is no forward");
-  return hand_over(c, o->seed, report, json);
+  return hand_over(c, o.seed, report, json);
 }

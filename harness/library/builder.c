@@ -1,4 +1,4 @@
-#include "harness/library/builder.h"
+#include "harness/library/plugin.h"
 
 #include "harness/formats/stablehlo/ops.h"
 #include "harness/formats/stablehlo/write.h"

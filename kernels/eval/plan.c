@@ -7,6 +7,7 @@
 #include "support/budget.h"
 #include "support/error.h"
 #include "support/parallel.h"
+#include "support/progress.h"
 
 /* Past these sizes in cells, fusing and reusing buffers repay the planning. */
 enum { PLAIN_LARGEST = 1 << 14, PLAIN_TOTAL = 1 << 22 };
@@ -35,11 +36,8 @@ struct plan {
   loop_tally *tally;
   size_t bytes, scratch_bytes;
   bool keeps_scratch;
+  double work; /* of a fused plan */
 };
-
-static void (*report_progress)(double work);
-
-void plan_set_progress(void (*report)(double work)) { report_progress = report; }
 
 static uint64_t argument_bit(int position) { return UINT64_C(1) << MIN(position, 63); }
 
@@ -67,8 +65,8 @@ static bool plan_fused(plan *p, values order, int64_t memory, GError **error) {
   schedule *s = schedule_new(p->g, order, p->outputs, p->home, p->memory);
   placement where;
   int64_t room = memory ? memory : budget_left() + (int64_t)scratch_kept();
-  if (!place_buffers(s, room, p->memory, &where, error) ||
-      !work_is_within_limit(graph_work(p->g, p->outputs), error))
+  p->work = graph_work(p->g, p->outputs);
+  if (!place_buffers(s, room, p->memory, &where, error) || !work_is_within_limit(p->work, error))
     return false;
   p->fused = true;
   p->scratch_bytes = sizeof(cell) * (size_t)where.scratch_cells;
@@ -160,11 +158,12 @@ static bool run_steps(plan *p, point arguments, uint64_t changed, GError **error
   mapping scratch = {0};
   if (p->scratch_bytes && !scratch_take(&scratch, p->scratch_bytes, error)) return false;
   p->scratch = scratch.cells;
+  if (p->fused) progress_expect(p->work);
   bool done = true;
   for (const step *s = p->steps; done && s < p->steps + p->step_count; s++) {
     if (p->has_run && !(s->arguments & changed)) continue;
-    done = run_step(p, s, error);
-    if (p->fused && report_progress) report_progress(s->work);
+    done = interrupted ? refuse(error, "the run was interrupted") : run_step(p, s, error);
+    if (p->fused) progress_advance(s->work);
   }
   if (scratch.cells) (p->keeps_scratch ? scratch_give_back : mapping_clear)(&scratch);
   return p->has_run = done;

@@ -22,7 +22,7 @@ plan *plan_new_as(const graph *g, values outputs, plan_style style, int64_t memo
 void plan_free(plan *p);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(plan, plan_free)
 
-/* False if a loop passed its limits, or the system refused the memory. */
+/* False if a loop passed its limits, the system refused the memory, or the run was interrupted. */
 bool plan_run(plan *p, point arguments, GError **error);
 /* The same, when only this argument differs from the previous run. */
 bool plan_rerun(plan *p, point arguments, int changed, GError **error);
@@ -43,6 +43,3 @@ int64_t plan_memory(const plan *p);
 double graph_work(const graph *g, values outputs);
 /* Refuses one evaluation that would take many hours. */
 bool work_is_within_limit(double work, GError **error);
-
-/* Called from the thread that runs a fused plan, with the work that it has just done. */
-void plan_set_progress(void (*report)(double work));

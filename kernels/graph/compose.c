@@ -15,16 +15,17 @@ values values_map(graph *g, values list, const value *map) {
   return (values){list.n, mapped};
 }
 
-values values_from_array(graph *g, const GArray *list) {
-  return values_append(g, (values){(int)list->len, (const value *)(const void *)list->data}, NO_VALUES);
+void values_push(graph *g, values *list, value v) {
+  /* Its room is its length, rounded up to a power of two. */
+  if ((list->n & (list->n - 1)) == 0) list->at = values_append(g, *list, list->n ? *list : VALUES(v)).at;
+  ((value *)list->at)[list->n++] = v;
 }
 
 values values_floats(graph *g, const graph *source, values list) {
-  value *floats = values_new(g, list.n);
-  int count = 0;
+  values floats = NO_VALUES;
   for (int i = 0; i < list.n; i++)
-    if (is_float(source, list.at[i])) floats[count++] = list.at[i];
-  return (values){count, floats};
+    if (is_float(source, list.at[i])) values_push(g, &floats, list.at[i]);
+  return floats;
 }
 
 int values_find(values list, value v) {
@@ -62,7 +63,8 @@ value graph_copy_node(graph *g, const node *n, values operands) {
   return graph_add(g, &copy);
 }
 
-values graph_substitute(graph *g, const graph *source, values roots, value *map) {
+values graph_transform(graph *g, const graph *source, values roots, value *map, copy_hook *hook,
+                       void *context) {
   int size = source->size;
   g_autofree bool *needed = g_new0(bool, size);
   for (int i = 0; i < roots.n; i++) needed[roots.at[i]] = true;
@@ -75,23 +77,33 @@ values graph_substitute(graph *g, const graph *source, values roots, value *map)
     if (map[v] && !type_equal(&n->type, type_of(g, map[v])))
       graph_fail(g, "%s is given where %s is expected", type_text(type_of(g, map[v])).s,
                  type_text(&n->type).s);
-    else if (!needed[v] || map[v])
-      continue;
-    else if (n->op == OP_ARGUMENT)
-      graph_fail(g, "argument %d is given no value", node_number(n));
-    else
-      map[v] = graph_copy_node(g, n, values_map(g, n->in, map));
+    else if (needed[v] && !map[v])
+      map[v] = hook(g, n, values_map(g, n->in, map), context);
   }
   return values_map(g, roots, map);
 }
 
+static value copy_plainly(graph *g, const node *n, values operands, void *unused) {
+  return n->op == OP_ARGUMENT ? graph_fail(g, "argument %d is given no value", node_number(n))
+                              : graph_copy_node(g, n, operands);
+}
+
+values graph_substitute(graph *g, const graph *source, values roots, value *map) {
+  return graph_transform(g, source, roots, map, copy_plainly, NULL);
+}
+
+value *graph_bind(const graph *source, values arguments) {
+  value *map = g_new0(value, source->size);
+  for (int i = 0; i < MIN(arguments.n, graph_arguments(source).n); i++)
+    map[graph_arguments(source).at[i]] = arguments.at[i];
+  return map;
+}
+
 values graph_instantiate(graph *g, const graph *source, values arguments) {
-  values formal = graph_arguments(source);
-  g_autofree value *map = g_new0(value, source->size);
+  g_autofree value *map = graph_bind(source, arguments);
   if (source->error) graph_fail(g, "%s", source->error);
-  if (arguments.n != formal.n)
-    graph_fail(g, "%d arguments are given where %d are expected", arguments.n, formal.n);
-  for (int i = 0; i < formal.n && !g->error; i++) map[formal.at[i]] = arguments.at[i];
+  if (arguments.n != graph_arguments(source).n)
+    graph_fail(g, "%d arguments are given where %d are expected", arguments.n, graph_arguments(source).n);
   return graph_substitute(g, source, source->results, map);
 }
 

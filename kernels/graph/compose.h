@@ -14,8 +14,8 @@ static inline values values_drop(values list, int n) {
 }
 /* map[list[0]], map[list[1]], ... */
 values values_map(graph *g, values list, const value *map);
-/* A copy of a GArray of values. */
-values values_from_array(graph *g, const GArray *list);
+/* Adds to a list that started empty, and has only ever grown in this way. */
+void values_push(graph *g, values *list, value v);
 /* Those of `list`, values of `source`, that are floats. */
 values values_floats(graph *g, const graph *source, values list);
 /* The position of `v`, or -1. */
@@ -27,10 +27,18 @@ values graph_arguments_like(graph *g, const graph *source, values like);
 /* Adds a copy of `n`, a node of any graph, on other operands of the same types. It keeps n's origin. */
 value graph_copy_node(graph *g, const node *n, values operands);
 
-/* Copies into `g` what `roots` need of `source`. `map` has an entry per node of the source: it comes in with
- * the substitution (every needed argument, and any other node to replace) and goes out with the copies as
- * well. */
+/* Returns what stands for `n` in `g`, given what stands for its operands. */
+typedef value copy_hook(graph *g, const node *n, values operands, void *context);
+
+/* The walker of every transform: copies into `g` what `roots` need of `source`, each node through the hook.
+ * `map` has an entry per node of the source. It comes in with the nodes to replace, and goes out with the
+ * copies as well. `g` may be the source itself. */
+values graph_transform(graph *g, const graph *source, values roots, value *map, copy_hook *hook,
+                       void *context);
+/* A plain copy, where `map` must replace every argument that is needed. */
 values graph_substitute(graph *g, const graph *source, values roots, value *map);
+/* A map that replaces the arguments of `source`. Free with g_free. */
+value *graph_bind(const graph *source, values arguments);
 
 /* Inlines `source` on these arguments, which must have its argument types, and returns its results. */
 values graph_instantiate(graph *g, const graph *source, values arguments);

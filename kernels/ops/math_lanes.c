@@ -2,8 +2,8 @@
 #include "kernels/ops/lanes.h"
 #include "support/parallel.h"
 
+#include <float.h>
 #include <gsl/gsl_cdf.h>
-#include <gsl/gsl_errno.h>
 #include <gsl/gsl_sf.h>
 #include <math.h>
 #include <string.h>
@@ -68,8 +68,8 @@ VECTOR_FUNCTION(erfc, erfc(x))
 VECTOR_FUNCTION(pow, pow(x, y))
 VECTOR_FUNCTION(atan2, atan2(x, y))
 
-/* GSL's handler would abort on a domain error; without it, the result is NaN. */
-__attribute__((constructor)) static void let_gsl_return_errors(void) { gsl_set_error_handler_off(); }
+/* GSL's error handler is the host program's, and aborts by default. So GSL never gets an argument at which it
+ * reports a domain error, an overflow or an underflow. */
 
 static double inverse_erf(double x) {
   if (!(fabs(x) < 1)) return fabs(x) == 1 ? x * INFINITY : NAN;
@@ -88,14 +88,20 @@ static double log_gamma(double x) {
 static double hurwitz_zeta(double s, double q) {
   if (!(s > 1) || !(q > -1e6)) return s == 1 ? INFINITY : NAN;
   int before = q > 0 ? 0 : (int)floor(-q) + 1;
-  double sum = gsl_sf_hzeta(s, q + before);
+  double first = pow(q + before, -s), margin = 4;
+  double sum = first > margin * DBL_MIN && first < DBL_MAX / margin ? gsl_sf_hzeta(s, q + before) : first;
   for (int k = 0; k < before; k++) sum += pow(q + k, -s);
   return sum;
 }
 
+static double digamma(double x) {
+  if (x <= 0 && x == floor(x)) return NAN;
+  return isinf(x) ? x : fabs(x) < DBL_EPSILON ? -1 / x : gsl_sf_psi(x);
+}
+
 static double polygamma(double order, double x) {
   if (!(order >= 0) || order != floor(order) || isnan(x)) return NAN;
-  if (order == 0) return isinf(x) ? (x > 0 ? x : NAN) : gsl_sf_psi(x);
+  if (order == 0) return digamma(x);
   return (fmod(order, 2) == 1 ? 1 : -1) * tgamma(order + 1) * hurwitz_zeta(order + 1, x);
 }
 
@@ -111,6 +117,6 @@ SCALAR_FUNCTION(erf_inv, inverse_erf(x))
 SCALAR_FUNCTION(lgamma, log_gamma(x))
 SCALAR_FUNCTION(digamma, polygamma(0, x))
 SCALAR_FUNCTION(bessel_i0e, gsl_sf_bessel_I0_scaled(x))
-SCALAR_FUNCTION(bessel_i1e, gsl_sf_bessel_I1_scaled(x))
+SCALAR_FUNCTION(bessel_i1e, fabs(x) < DBL_EPSILON ? x / 2 : gsl_sf_bessel_I1_scaled(x))
 SCALAR_FUNCTION(polygamma, polygamma(x, y))
 SCALAR_FUNCTION(zeta, hurwitz_zeta(x, y))

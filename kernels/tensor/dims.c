@@ -91,3 +91,9 @@ dims dims_coordinates(const dims *shape, int64_t position) {
   }
   return index;
 }
+
+int64_t dims_position(const dims *shape, const dims *coordinates) {
+  int64_t position = 0;
+  for (int a = 0; a < shape->n; a++) position = position * shape->at[a] + coordinates->at[a];
+  return position;
+}

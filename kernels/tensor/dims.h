@@ -49,5 +49,6 @@ dims dims_others(int64_t rank, const dims *axes);
 dims dims_inverse(const dims *permutation);
 /* Row-major strides of a shape. */
 dims dims_strides(const dims *shape);
-/* The coordinates of a row-major position. */
+/* The coordinates of a row-major position, and back. */
 dims dims_coordinates(const dims *shape, int64_t position);
+int64_t dims_position(const dims *shape, const dims *coordinates);

@@ -6,7 +6,10 @@ enum { PACKED_FROM = 1 << 12 };
 
 typedef struct {
   graph *base, *replay;
-  GArray *tape, *deciders;
+  values tape, deciders;
+  replay_hook *hook;
+  void *context;
+  bool *varies;         /* by value of the base graph */
   GHashTable *replayed; /* from a recorded value to its stand-in */
   const node *deciding;
 } freezer;
@@ -22,8 +25,8 @@ static value record(freezer *f, value decision) {
   value stand_in = GPOINTER_TO_INT(g_hash_table_lookup(f->replayed, GINT_TO_POINTER(decision)));
   if (stand_in) return stand_in;
   value entry = tape_entry(f->base, decision);
-  g_array_append_val(f->tape, entry);
-  g_array_append_val(f->deciders, f->deciding->id);
+  values_push(f->base, &f->tape, entry);
+  values_push(f->base, &f->deciders, f->deciding->id);
   stand_in = graph_argument(f->replay, *type_of(f->base, entry));
   if (entry != decision) stand_in = op_unpack_bits(f->replay, stand_in, *shape_of(f->base, decision));
   g_hash_table_insert(f->replayed, GINT_TO_POINTER(decision), GINT_TO_POINTER(stand_in));
@@ -107,30 +110,26 @@ static value replay_decision(freezer *f, const node *n, const value *in) {
   }
 }
 
-frozen freeze(graph *base, values roots, replay_hook *hook, void *context) {
-  g_autoptr(GArray) tape = g_array_new(FALSE, FALSE, sizeof(value)),
-                    deciders = g_array_new(FALSE, FALSE, sizeof(value));
-  g_autoptr(GHashTable) replayed = g_hash_table_new(NULL, NULL);
-  freezer f = {base, graph_new(), tape, deciders, replayed, NULL};
-  int size = base->size;
-  g_autofree bool *needed = graph_cone(base, roots), *varies = g_new0(bool, size);
-  g_autofree value *map = g_new0(value, size);
-  values arguments = graph_arguments_like(f.replay, base, graph_arguments(base));
+static value replay_node(graph *g, const node *n, values in, void *context) {
+  freezer *f = context;
+  bool real = dtype_is_float(n->type.element), decides = false;
+  for (int k = 0; k < n->in.n; k++) decides |= f->varies[n->in.at[k]] && n->count > 0;
+  /* A hook may move any float, even one that no argument does. */
+  f->varies[n->id] = real && (f->hook || decides || n->op == OP_ARGUMENT);
+  f->deciding = n;
+  f->base->cursor = n->from;
+  value v = !decides ? NO_VALUE : real ? replay_decision(f, n, in.at) : record(f, n->id);
+  if (v) return v;
+  v = n->op == OP_ARGUMENT ? graph_arguments(g).at[node_number(n)] : graph_copy_node(g, n, in);
+  return f->hook && real ? f->hook(g, n, v, f->context) : v;
+}
 
-  for (value v = 1; v < size; v++) {
-    const node *n = f.deciding = node_at(base, v);
-    if (!needed[v]) continue;
-    bool real = dtype_is_float(n->type.element), decides = false;
-    for (int k = 0; k < n->in.n; k++) decides |= varies[n->in.at[k]] && n->count > 0;
-    /* A hook may move any float, even one that no argument does. */
-    varies[v] = real && (hook || decides || n->op == OP_ARGUMENT);
-    base->cursor = n->from;
-    values in = values_map(f.replay, n->in, map);
-    if (decides) map[v] = real ? replay_decision(&f, n, in.at) : record(&f, v);
-    if (map[v]) continue;
-    map[v] = n->op == OP_ARGUMENT ? arguments.at[node_number(n)] : graph_copy_node(f.replay, n, in);
-    if (hook && real) map[v] = hook(f.replay, n, map[v], context);
-  }
-  graph_return(f.replay, values_map(f.replay, roots, map));
-  return (frozen){f.replay, values_from_array(base, tape), values_from_array(base, deciders)};
+frozen freeze(graph *base, values roots, replay_hook *hook, void *context) {
+  g_autoptr(GHashTable) replayed = g_hash_table_new(NULL, NULL);
+  g_autofree bool *varies = g_new0(bool, base->size);
+  g_autofree value *map = g_new0(value, base->size);
+  freezer f = {base, graph_new(), .hook = hook, .context = context, .varies = varies, .replayed = replayed};
+  graph_arguments_like(f.replay, base, graph_arguments(base));
+  graph_return(f.replay, graph_transform(f.replay, base, roots, map, replay_node, &f));
+  return (frozen){f.replay, f.tape, f.deciders};
 }

@@ -54,7 +54,7 @@ static int64_t trip_count(unroller *u, const node *loop, values operands) {
     if (controls[i] && known_scalar(u, operands.at[i], &scalars[i]))
       in[i] = &scalars[i];
     else if (controls[i])
-      unknown = values_append(u->g, unknown, VALUES(operands.at[i]));
+      values_push(u->g, &unknown, operands.at[i]);
   }
   if (unknown.n) u->s->data_loop_line = MAX(loop->from.line, 1);
   if (unknown.n && !u->s->at) return 1;
@@ -100,26 +100,34 @@ static values select_branch(unroller *u, const node *n, values operands) {
   return chosen;
 }
 
+typedef struct {
+  unroller *u;
+  const bool *stops;
+  values *tuples; /* by value of the source */
+} inlining;
+
+static value inline_node(graph *g, const node *n, values operands, void *context) {
+  const inlining *in = context;
+  value v = NO_VALUE;
+  if (n->op == OP_WHILE || n->op == OP_CASE)
+    in->tuples[n->id] = (n->op == OP_WHILE ? unroll : select_branch)(in->u, n, operands);
+  else if (n->op == OP_PROJECT && in->tuples[n->in.at[0]].at)
+    v = in->tuples[n->in.at[0]].at[node_number(n)];
+  else
+    v = graph_copy_node(g, n, operands);
+  in->u->ops++;
+  in->u->bytes += (double)n->attr_size;
+  return in->stops && in->stops[n->id] ? op_unary(g, OP_STOP_GRADIENT, v) : v;
+}
+
 static value *inline_graph(unroller *u, const graph *source, values arguments, values also,
                            const bool *stops) {
-  value *map = g_new0(value, source->size);
+  value *map = graph_bind(source, arguments);
+  for (value v = 1; stops && v < source->size; v++)
+    if (stops[v] && map[v]) map[v] = op_unary(u->g, OP_STOP_GRADIENT, map[v]);
   g_autofree values *tuples = g_new0(values, source->size);
-  g_autofree bool *needed = graph_cone(source, values_append(u->g, source->results, also));
-  for (value v = 1; v < source->size && !u->g->error; v++) {
-    const node *n = node_at(source, v);
-    if (n->op == OP_ARGUMENT)
-      map[v] = arguments.at[node_number(n)];
-    else if (!needed[v])
-      continue;
-    else if (n->op == OP_WHILE || n->op == OP_CASE)
-      tuples[v] = (n->op == OP_WHILE ? unroll : select_branch)(u, n, values_map(u->g, n->in, map));
-    else if (n->op == OP_PROJECT && tuples[n->in.at[0]].at)
-      map[v] = tuples[n->in.at[0]].at[node_number(n)];
-    else
-      map[v] = graph_copy_node(u->g, n, values_map(u->g, n->in, map));
-    u->ops += n->op != OP_ARGUMENT, u->bytes += (double)n->attr_size;
-    if (stops && stops[v]) map[v] = op_unary(u->g, OP_STOP_GRADIENT, map[v]);
-  }
+  values roots = values_append(u->g, source->results, also);
+  graph_transform(u->g, source, roots, map, inline_node, &(inlining){u, stops, tuples});
   return map;
 }
 

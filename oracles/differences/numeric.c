@@ -2,6 +2,7 @@
 
 #include "kernels/graph/compose.h"
 #include "oracles/rounding.h"
+#include "support/error.h"
 #include "support/parallel.h"
 
 #include <float.h>
@@ -11,13 +12,10 @@
 
 /* Steps are in units of the direction. GSL only ever shrinks its step, so both larger and smaller ones
  * follow. */
-static const double SCREEN_STEP = 0x1p-21, SCREEN_AGREEMENT = 0x1p-23, ONE_SIDED_STEP = 0x1p-20;
+static const double SCREEN_STEP = 0x1p-21, ONE_SIDED_STEP = 0x1p-20;
 static const double STEPS[] = {0x1p-19, 0x1p-14, 0x1p-24, 0x1p-9, 0x1p-29, 0x1p-5};
-/* Error bars, over the size of the slope: one that ends the search, and the widest that still means
- * something. */
-static const double SHARP = 1e-6, USABLE = 1e-3;
-/* A slope is confirmed as zero when the bar is this small beside the function's own values. */
-static const double FLAT = 1e-9;
+/* GSL's error estimate is itself a difference of two rules, which may by chance be small. */
+static const double GSL_MARGIN = 4;
 
 enum { NOISE_SAMPLES = 3 };
 
@@ -25,6 +23,7 @@ struct numeric {
   arena *memory;
   graph *base;
   values outputs;
+  numeric_bars bars;
   frozen frozen;
   plan *replayer, *unfrozen, *decider;
   rounding *rounding;
@@ -42,12 +41,15 @@ struct numeric {
 
 enum { ALL = -1 };
 
-numeric *numeric_new(graph *g, values outputs) {
+numeric *numeric_new(graph *g, values outputs, numeric_bars bars) {
   arena *memory = arena_new();
   numeric *n = arena_array(memory, numeric, 1);
-  n->memory = memory, n->base = g, n->argument_count = graph_arguments(g).n;
-  n->outputs = values_append(g, outputs, NO_VALUES);
-  n->frozen = freeze(g, outputs, NULL, NULL);
+  *n = (numeric){memory,
+                 g,
+                 values_append(g, outputs, NO_VALUES),
+                 bars,
+                 freeze(g, outputs, NULL, NULL),
+                 .argument_count = graph_arguments(g).n};
   n->arguments = arena_array(memory, const cell *, n->argument_count + n->frozen.tape.n);
   n->displaced = arena_array(memory, cell *, n->argument_count);
   return n;
@@ -65,7 +67,10 @@ void numeric_free(numeric *n) {
 }
 
 const frozen *numeric_decisions(const numeric *n) { return &n->frozen; }
-const GError *numeric_error(const numeric *n) { return n->error; }
+
+bool numeric_is_sound(const numeric *n, GError **error) {
+  return !n->error || refuse(error, "%s", n->error->message);
+}
 
 static GError **first_error(numeric *n) { return n->error ? NULL : &n->error; }
 
@@ -167,7 +172,8 @@ static double value_at(double t, void *context) {
 
 static double measured_noise(numeric *n) {
   if (n->noise >= 0 || n->error) return n->noise;
-  if (!n->rounding) n->rounding = rounding_new(n->base, n->outputs, ROUND_F64);
+  if (!n->rounding)
+    n->rounding = rounding_new(n->base, n->outputs, (perturbation){ROUND_F64, n->bars.operation_ulps});
   n->noise = 0;
   for (int s = 0; s < NOISE_SAMPLES && rounding_sample(n->rounding, n->at.arguments, s, &n->error); s++) {
     double squares = 0;
@@ -189,11 +195,12 @@ static bool covers(const estimate *e, const prediction *expected) {
  * noise / h. */
 static estimate differentiate(numeric *n, double step, const prediction *expected) {
   estimate e = {SLOPE_UNRESOLVED, 0, 0};
-  n->nearest = step,
-  n->offset = n->magnitude + (isfinite(n->noise) ? MAX(n->noise, 0) / (64 * DBL_EPSILON) : 0);
+  n->nearest = step;
+  n->offset =
+      n->magnitude + (isfinite(n->noise) ? MAX(n->noise, 0) / (n->bars.operation_ulps * DBL_EPSILON) : 0);
   gsl_deriv_central(&(gsl_function){value_at, n}, 0, step, &e.value, &e.radius);
   double gain = 3 / (2 * n->nearest);
-  e.radius = 4 * e.radius + gain * DBL_EPSILON * (n->magnitude + expected->lever);
+  e.radius = GSL_MARGIN * e.radius + gain * DBL_EPSILON * (n->magnitude + expected->lever);
   /* A bar may be too narrow when it agrees, but must be honest when it does not. */
   if (!covers(&e, expected)) e.radius += gain * measured_noise(n);
   return e;
@@ -208,13 +215,14 @@ double numeric_difference(numeric *n, const heading *h, double step) {
 /* Steps that straddle a pole give a bar that is narrow only beside the slope that they miss. To contradict
  * the reference, an estimate must know its own value, or know that it is zero. */
 static bool stands_alone(const numeric *n, const estimate *e) {
-  return e->radius <= USABLE * fabs(e->value) || (e->radius <= FLAT * n->magnitude && isfinite(e->value));
+  return e->radius <= n->bars.usable * fabs(e->value) ||
+         (e->radius <= n->bars.flat * n->magnitude && isfinite(e->value));
 }
 
 estimate numeric_confirm(numeric *n, const heading *h, const prediction *expected, bool screen) {
   n->heading = h;
   if (screen) {
-    estimate e = {SLOPE_CONFIRMED, numeric_difference(n, h, SCREEN_STEP), SCREEN_AGREEMENT * expected->size};
+    estimate e = {SLOPE_CONFIRMED, numeric_difference(n, h, SCREEN_STEP), n->bars.screen * expected->size};
     if (covers(&e, expected)) return e;
   }
   estimate best = {SLOPE_UNRESOLVED, NAN, INFINITY}, tried[G_N_ELEMENTS(STEPS)] = {{0}};
@@ -222,14 +230,14 @@ estimate numeric_confirm(numeric *n, const heading *h, const prediction *expecte
     estimate e = tried[i] = differentiate(n, STEPS[i], expected);
     if (e.radius < best.radius) best = e;
     if (covers(&e, expected) &&
-        e.radius <= SHARP * expected->size + FLAT * n->magnitude * (expected->size == 0)) {
+        e.radius <= n->bars.sharp * expected->size + n->bars.flat * n->magnitude * (expected->size == 0)) {
       best = e;
       break;
     }
   }
-  bool sharp =
-      best.radius <= USABLE * MAX(expected->size, fabs(best.value)) ||
-      (best.radius <= FLAT * (n->magnitude + expected->lever) && expected->size <= best.radius / USABLE);
+  bool sharp = best.radius <= n->bars.usable * MAX(expected->size, fabs(best.value)) ||
+               (best.radius <= n->bars.flat * (n->magnitude + expected->lever) &&
+                expected->size <= best.radius / n->bars.usable);
   if (covers(&best, expected)) {
     if (sharp && isfinite(best.radius)) best.verdict = SLOPE_CONFIRMED;
     return best;
@@ -238,7 +246,7 @@ estimate numeric_confirm(numeric *n, const heading *h, const prediction *expecte
   for (size_t i = 0; i < G_N_ELEMENTS(STEPS); i++)
     witnesses += !covers(&tried[i], expected) &&
                  fabs(tried[i].value - best.value) <= tried[i].radius + best.radius &&
-                 tried[i].radius <= MAX(10 * USABLE * fabs(best.value), best.radius / USABLE);
+                 tried[i].radius <= MAX(n->bars.seconding * fabs(best.value), best.radius / n->bars.usable);
   if (stands_alone(n, &best) && witnesses >= 2) best.verdict = SLOPE_REFUTED;
   return best;
 }
@@ -277,12 +285,15 @@ static double free_change_at(double t, void *context) {
 estimate numeric_one_sided(numeric *n, const heading *h) {
   estimate e = {SLOPE_UNRESOLVED, NAN, INFINITY};
   if (!have_plan(n, &n->unfrozen, n->outputs)) return e;
-  double noise = measured_noise(n) / 16 + DBL_EPSILON * n->magnitude;
+  /* The measured noise is that of many ulps an op, where a few are enough beside such weights. */
+  const double noise_ulps = 4, weights = 200;
+  double noise = measured_noise(n) * noise_ulps / n->bars.operation_ulps + DBL_EPSILON * n->magnitude;
   n->heading = h, n->stale = ALL, n->nearest = ONE_SIDED_STEP, n->offset = noise / DBL_EPSILON;
   gsl_deriv_forward(&(gsl_function){free_change_at, n}, 0, ONE_SIDED_STEP, &e.value, &e.radius);
   double t = n->nearest;
-  e.radius = 4 * e.radius + 50 * noise / t;
-  if (fabs((free_change_at(t, n) - n->offset) / t - e.value) <= 4 * e.radius) e.verdict = SLOPE_CONFIRMED;
+  e.radius = GSL_MARGIN * e.radius + weights * noise / (4 * t);
+  if (fabs((free_change_at(t, n) - n->offset) / t - e.value) <= GSL_MARGIN * e.radius)
+    e.verdict = SLOPE_CONFIRMED;
   return e;
 }
 
@@ -298,8 +309,8 @@ bool numeric_is_smooth(numeric *n, const heading *h, double distance) {
                  *base = n->at.outputs[i];
       /* The two round alike except in a few ops; a crossed kink shows as a share of the whole change. */
       for (int64_t k = 0; k < output_count(n, i); k++)
-        smooth &= fabs(held[k].f - loose[k].f) <=
-                  64 * DBL_EPSILON * fabs(base[k].f) + 1e-6 * fabs(held[k].f - base[k].f);
+        smooth &= fabs(held[k].f - loose[k].f) <= n->bars.operation_ulps * DBL_EPSILON * fabs(base[k].f) +
+                                                      n->bars.kink * fabs(held[k].f - base[k].f);
     }
     put_element_back(n);
   }

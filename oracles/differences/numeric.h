@@ -7,8 +7,13 @@
 
 typedef struct numeric numeric;
 
+/* How good an estimate must be. The caller's thresholds say what each means. */
+typedef struct {
+  double screen, sharp, usable, flat, seconding, kink, operation_ulps;
+} numeric_bars;
+
 /* Adds the recording of decisions to `g`. */
-numeric *numeric_new(graph *g, values outputs);
+numeric *numeric_new(graph *g, values outputs, numeric_bars bars);
 void numeric_free(numeric *n);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(numeric, numeric_free)
 
@@ -62,5 +67,5 @@ bool numeric_keeps_ties(numeric *n, const heading *h, double distance);
  * there, leaves its domain or is infinitely steep. */
 estimate numeric_one_sided(numeric *n, const heading *h);
 
-/* Set if evaluating failed, for want of memory. Answers since then mean nothing. */
-const GError *numeric_error(const numeric *n);
+/* False if evaluating has failed. Answers since then mean nothing. */
+bool numeric_is_sound(const numeric *n, GError **error);

@@ -16,6 +16,5 @@ bool node_may_be_singular(const graph *g, const node *n);
 /* The share of operand `k` in the cotangent `dy` of `n`, or NO_VALUE for none. */
 typedef value derivative_rule(graph *g, const node *n, int k, value dy);
 
-/* The table of rules. NULL for ops that never carry a gradient. It is writable so that tests can plant
- * faults. */
-extern derivative_rule *derivative_rules[OP_COUNT];
+/* The table of rules. NULL for ops that never carry a gradient. */
+extern derivative_rule *const derivative_rules[OP_COUNT];

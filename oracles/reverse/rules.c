@@ -2,7 +2,7 @@
 #include "oracles/reverse/rules.h"
 
 // clang-format off
-derivative_rule *derivative_rules[OP_COUNT] = {
+derivative_rule *const derivative_rules[OP_COUNT] = {
     [OP_NEGATE] = derive_unary, [OP_ABS] = derive_unary, [OP_SQRT] = derive_unary, [OP_RSQRT] = derive_unary,
     [OP_CBRT] = derive_unary, [OP_EXP] = derive_unary, [OP_EXPM1] = derive_unary, [OP_LOG] = derive_unary,
     [OP_LOG1P] = derive_unary, [OP_LOGISTIC] = derive_unary, [OP_SIN] = derive_unary, [OP_COS] = derive_unary,

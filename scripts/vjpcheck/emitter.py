@@ -2,9 +2,10 @@
 
 import contextlib
 import json
+import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
 Lowering = TypeVar("Lowering", bound=Callable[..., tuple[str, str]])
 
@@ -19,6 +20,16 @@ def _domain(values: Sequence[Any]) -> dict[str, Any]:
     if isinstance(values, range) and values.step == 1:
         return {"min": values[0], "max": values[-1]}
     return {"choices": list(values)}
+
+
+def _take_streams() -> tuple[TextIO, TextIO]:
+    """Keeps standard input and output from the libraries and programs that a lowering uses."""
+    if sys.stdout is not sys.__stdout__:
+        return sys.stdin, sys.stdout
+    requests, answers = os.fdopen(os.dup(0), encoding="utf-8"), os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return requests, answers
 
 
 class Emitter:
@@ -47,6 +58,7 @@ class Emitter:
 
     def serve(self) -> None:
         """Answers requests until standard input ends. Any exception but `Skip` ends the emitter."""
-        print(json.dumps({"protocol": 1, "ops": self._domains}), flush=True)
-        for line in sys.stdin:
-            print(json.dumps(self._answer(json.loads(line))), flush=True)
+        requests, answers = _take_streams()
+        print(json.dumps({"protocol": 1, "ops": self._domains}), file=answers, flush=True)
+        for line in requests:
+            print(json.dumps(self._answer(json.loads(line))), file=answers, flush=True)

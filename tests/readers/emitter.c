@@ -11,7 +11,7 @@ static bool is_quick(const cJSON *answer, const char *key) {
 }
 
 static setting draw_some(const lowering *op, size_t seed) {
-  generator *g = generator_new(&op->space, op->bridge, seed);
+  generator *g = generator_new(&op->space, op->bridge, seed, false);
   for (int64_t number = 0; number < 4000; number += 100) {
     setting drawn = generator_draw(g, number), read = {0};
     generator_note(g, &drawn);
@@ -37,10 +37,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   source from = {memory, .emitter = size % 4 ? "emitter" : NULL, .plugin = size % 4 ? NULL : "plug-in"};
   g_autoptr(GError) error = NULL;
   if (!source_declare(&from, greeting, &error)) return expect_reason(error), 0;
-  g_auto(trial) t = {from.ops, draw_some(from.ops, size), size, .wants_values = size % 3 == 0,
+  g_auto(trial) t = {from.ops,
+                     draw_some(from.ops, size),
+                     {size},
+                     .result = case_new("", ""),
+                     .wants_values = size % 3 == 0,
                      .answer = lines[1] ? json_parse(lines[1], NULL) : NULL};
   if (!t.answer || !is_quick(t.answer, "forward") || !is_quick(t.answer, "backward")) return 0;
-  trial_judge(&t);
+  trial_check(&t);
   g_free(trial_cause(&t));
   exercise_case(g_steal_pointer(&t.result));
   return 0;

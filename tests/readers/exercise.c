@@ -1,10 +1,8 @@
 #include "tests/readers/exercise.h"
 
-#include "harness/check/check.h"
-#include "harness/check/emit.h"
-#include "harness/check/execute.h"
 #include "harness/formats/stablehlo/write.h"
 #include "harness/formats/torchlean/torchlean.h"
+#include "harness/jobs/jobs.h"
 #include "reports/writers.h"
 #include "support/budget.h"
 #include "support/mix.h"
@@ -46,12 +44,12 @@ static void evaluate(const program *p, uint64_t seed) {
   if (fused) plan_run(fused, arguments, NULL);
 }
 
-static void check(const program *p, uint64_t seed) {
+static void check(program *p, uint64_t seed) {
   check_options options = {.seed = seed, .edges = seed % 4 == 0};
   g_autoptr(program) backward =
       program_defines(p, "backward") ? program_parse(p->path, p->text, "backward", NULL) : NULL;
   if (backward && !is_small(backward->g)) return;
-  case_result *c = check_programs("fuzzed", p, backward, &options, true);
+  case_result *c = check_programs("fuzzed", &(programs){p, backward}, &options, true);
   g_autoptr(GString) text = g_string_new(NULL);
   if (c && c->verdict == VERDICT_ERROR) case_free(emit_backward(p, &options, text, NULL));
   if (c) exercise_case(c);

@@ -145,7 +145,7 @@ int64_t onnx_bound(int64_t position, int64_t extent, int64_t least, int64_t most
 void onnx_vet_indices(onnx_site *s, value indices, value bounds) {
   value outside =
       op_binary(s->g, OP_OR, op_compare_to(s->g, LT, indices, 0), op_compare(s->g, GE, indices, bounds));
-  g_array_append_vals(s->model->p->stray_indices, &(value){op_reduce_all(s->g, OP_OR, outside)}, 1);
+  values_push(s->g, &s->model->p->stray_indices, op_reduce_all(s->g, OP_OR, outside));
 }
 
 value onnx_vector(graph *g, dims list) {

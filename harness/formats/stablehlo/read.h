@@ -1,4 +1,4 @@
-/* Giving meaning to an MLIR tree: stablehlo_read.c follows names, regions and calls; stablehlo_ops.c has a
+/* Giving meaning to an MLIR tree: read.c follows names, regions and calls; ops.c has a
  * row per op. */
 #pragma once
 
@@ -28,7 +28,7 @@ void read_expectation(site *s, value actual, value expected);
 /* Fails the graph if the op is not supported. */
 values read_op(site *s);
 
-/* stablehlo_attrs.c. `keys` are an attribute's names in the pretty and generic forms, joined by '|'. */
+/* attrs.c. `keys` are an attribute's names in the pretty and generic forms, joined by '|'. */
 const mlir_attr *site_attr(const site *s, const char *keys);
 /* Each fails the graph if the attribute is malformed. The _or forms give `otherwise` where it is absent. */
 dims attr_ints(site *s, const mlir_attr *a);

@@ -1,0 +1,7 @@
+sources += files(
+  'diagnose.c',
+  'exhibits.c',
+  'locate.c',
+  'match.c',
+  'pattern.c',
+)

@@ -1,0 +1,40 @@
+/* What the commands and the library do, apart from reading options and writing reports. */
+#pragma once
+
+#include "harness/problem/problem.h"
+#include "reports/result.h"
+
+/* check.c. With `beside_others`, a problem that wants every core is left unchecked and NULL is returned, so
+ * that the caller can come back to it. */
+case_result *check_programs(const char *name, const programs *files, const check_options *options,
+                            bool beside_others);
+void check_problem(problem *p, case_result *result);
+/* Tells a gradient from an update by its value, where the graph cannot. It may replace the problem. */
+bool settle_form(problem **p, GError **error);
+
+/* compare.c: whether the inference graph that --same-forward names computes the logits that a step trains. */
+case_result *compare_with_step(const char *name, const programs *step, const check_options *options);
+
+/* mutate.c: plants single faults in a backward that passes, and fails if one that matters is not caught. */
+case_result *mutate_programs(const char *name, const programs *files, const check_options *options);
+
+/* emit.c: appends a backward as StableHLO, and returns the result of checking that very text. NULL, with an
+ * error, if there can be none. */
+case_result *emit_backward(program *forward, const check_options *options, GString *text, GError **error);
+
+/* run.c: evaluates a program as it stands, and honours its check.* calls. */
+typedef struct {
+  int line;
+  mismatch worst;
+} unmet_expectation;
+
+typedef struct {
+  graph *g;
+  plan *plan; /* its first outputs are the program's results */
+  unmet_expectation *unmet;
+  guint unmet_count;
+} execution;
+
+bool execute(const program *p, point arguments, execution *e, GError **error);
+void execution_clear(execution *e);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(execution, execution_clear)

@@ -1,0 +1,136 @@
+#include "harness/library/plugin.h"
+
+#include "harness/fuzz/trial.h"
+#include "reports/json_write.h"
+#include "support/clock.h"
+
+#include <gmodule.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static const double HEARTBEAT_SECONDS = 0.1;
+
+/* The plug-in's own printing goes to standard error, where it cannot be taken for an answer. */
+static FILE *channel;
+
+static void say(cJSON *message) {
+  g_autofree char *line = json_print(message);
+  (void)fprintf(channel, "%s\n", line);
+  (void)fflush(channel);
+  cJSON_Delete(message);
+}
+
+static cJSON *object_with(const char *key, const char *text) {
+  cJSON *object = cJSON_CreateObject();
+  cJSON_AddStringToObject(object, key, text);
+  return object;
+}
+
+/* A check may take many calls, and only one that does not return is a hang. */
+static int32_t beating_forward(void *context, const void *const *inputs, void *const *outputs) {
+  static double last;
+  const vjpcheck_kernel *k = context;
+  if (clock_seconds() - last > HEARTBEAT_SECONDS && write(fileno(channel), "\n", 1) == 1)
+    last = clock_seconds();
+  return k->forward(k->context, inputs, outputs);
+}
+
+static int32_t plain_backward(void *context, const void *const *inputs, const void *const *outputs,
+                              const void *const *cotangents, void *const *gradients) {
+  const vjpcheck_kernel *k = context;
+  return k->backward(k->context, inputs, outputs, cotangents, gradients);
+}
+
+static cJSON *answer_kernel(const vjpcheck_op *op, int64_t *parameters, const cJSON *request) {
+  vjpcheck_kernel theirs = {.context = parameters};
+  const char *skip = op->kernel(parameters, &theirs);
+  if (skip) return object_with("skip", skip);
+  vjpcheck_kernel k = theirs;
+  k.forward = k.forward ? beating_forward : NULL;
+  k.backward = k.backward ? plain_backward : NULL;
+  k.context = &theirs;
+  g_auto(trial) t = {.options.edges = cJSON_IsTrue(json_at(request, "edges")),
+                     .wants_values = cJSON_IsTrue(json_at(request, "simplify")),
+                     .saved_values = json_at(request, "values"),
+                     .result = case_new("", "")};
+  json_seed(request, &t.options.seed);
+  g_autoptr(GError) error = NULL;
+  g_autoptr(problem) p = problem_of_kernel(&k, &t.options, &error);
+  if (!p) return object_with("error", error->message);
+  trial_check_problem(&t, p);
+  const reason *why = t.result->why;
+  cJSON *answer = object_with("about", why && why->name ? why->name : ""),
+        *checked = report_json_case(t.result);
+  /* A report would put a summary in its place. */
+  if (!why) cJSON_DeleteItemFromObjectCaseSensitive(checked, "message");
+  cJSON_AddNumberToObject(answer, "reason", why ? why->kind : REASON_NONE);
+  cJSON_AddItemToObject(answer, "checked", checked);
+  cJSON_AddItemToObject(answer, "values", g_steal_pointer(&t.values));
+  return answer;
+}
+
+static cJSON *answer_bridge(const vjpcheck_op *op, const int64_t *parameters) {
+  g_autoptr(vjpcheck_graph) g = builder_new();
+  const char *skip = op->bridge(parameters, g);
+  if (skip) return object_with("skip", skip);
+  g_autoptr(GString) forward = g_string_new(NULL), backward = g_string_new(NULL);
+  g_autoptr(GError) error = NULL;
+  if (!builder_write(g, forward, backward, &error)) return object_with("error", error->message);
+  cJSON *answer = object_with("forward", forward->str);
+  cJSON_AddStringToObject(answer, "backward", backward->str);
+  return answer;
+}
+
+static int parameter_count(const vjpcheck_op *op) {
+  int count = 0;
+  while (count < VJPCHECK_MAX_PARAMETERS && op->parameters[count].name) count++;
+  return count;
+}
+
+static cJSON *greeting(const vjpcheck_op *ops) {
+  g_autoptr(cJSON) message = cJSON_CreateObject();
+  cJSON_AddNumberToObject(message, "protocol", 1);
+  cJSON *declared = cJSON_AddObjectToObject(message, "ops");
+  for (const vjpcheck_op *op = ops; op->name; op++) {
+    if (!op->bridge == !op->kernel) return object_with("error", "each op needs either a bridge or a kernel");
+    cJSON *entry = cJSON_AddObjectToObject(declared, op->name);
+    for (const vjpcheck_parameter *p = op->parameters; p < op->parameters + parameter_count(op); p++) {
+      cJSON *range = cJSON_AddObjectToObject(entry, p->name);
+      cJSON_AddNumberToObject(range, "min", (double)p->min);
+      cJSON_AddNumberToObject(range, "max", (double)p->max);
+    }
+  }
+  return g_steal_pointer(&message);
+}
+
+/* A plug-in that claims a built-in declares no parameters, and gets the built-in's, in their order. */
+static cJSON *answer_request(const vjpcheck_op *op, const cJSON *request) {
+  int64_t parameters[MAX_DIMENSIONS] = {0}, *next = parameters;
+  const cJSON *item = NULL;
+  while (op->name && g_strcmp0(op->name, json_string(request, "op")) != 0) op++;
+  if (!op->name) return object_with("error", "there is no such op");
+  cJSON_ArrayForEach (item, json_at(request, "params"))
+    if (next < parameters + MAX_DIMENSIONS) json_integer(item, next++);
+  return op->kernel ? answer_kernel(op, parameters, request) : answer_bridge(op, parameters);
+}
+
+void plugin_serve(const char *plugin) {
+  channel = fdopen(dup(STDOUT_FILENO), "w");
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  g_autofree char *path = g_canonicalize_filename(plugin, NULL);
+  GModule *module = g_module_open(path, G_MODULE_BIND_LOCAL);
+  void *abi = NULL, *ops = NULL;
+  if (!module || !g_module_symbol(module, "vjpcheck_plugin_abi", &abi) ||
+      !g_module_symbol(module, "vjpcheck_plugin_ops", &ops)) {
+    say(object_with("error", module ? "it has no VJPCHECK_PLUGIN(...)" : g_module_error()));
+    return;
+  }
+  say(*(int32_t *)abi == VJPCHECK_ABI ? greeting(ops)
+                                      : object_with("error", "it was built with another vjpcheck.h"));
+  char *line = NULL;
+  for (size_t room = 0; getline(&line, &room, stdin) > 0;) {
+    g_autoptr(cJSON) request = json_parse(line, NULL);
+    say(answer_request(ops, request));
+  }
+  free(line);
+}

@@ -1,0 +1,241 @@
+#define HAVE_INLINE /* for GSL's generators */
+#include "harness/points/sampler.h"
+
+#include "kernels/eval/scratch.h"
+#include "kernels/ops/build.h"
+#include "support/budget.h"
+#include "support/mix.h"
+#include "support/parallel.h"
+
+#include <gsl/gsl_randist.h>
+#include <math.h>
+#include <string.h>
+
+typedef enum { PLAIN, NEAR_THRESHOLDS, SCALE_PER_ARGUMENT, SCALE_PER_ELEMENT, UNIFORM } variation;
+
+typedef struct {
+  double data, weights, cotangents;
+  variation varies;
+} style;
+
+static const style styles[] = {
+    {1, 1, 1, PLAIN},
+    {4, 1, 1, PLAIN},
+    {0.1, 1, 1, PLAIN},
+    {1, 1, 1, NEAR_THRESHOLDS},
+    {12, 1, 30, PLAIN},
+    {0.01, 1, 0.01, PLAIN},
+    {1, 1, 1, SCALE_PER_ELEMENT},
+    {1, 0.3, 1, PLAIN},
+    {1, 1, 1, SCALE_PER_ARGUMENT},
+    {1e-3, 1, 1e-4, PLAIN},
+    {40, 1, 1e3, PLAIN},
+    {1, 3, 1, PLAIN},
+};
+/* A graph that can afford one point is only drawn again because that overflowed, saturated or died. */
+static const style gentle_styles[] = {
+    {1, 1, 1, PLAIN}, {1, 0.5, 1, PLAIN}, {0.3, 0.15, 1, PLAIN}, {1, 1.4, 1, PLAIN}};
+/* Code that rounds as it runs is only differenced well at moderate values. */
+static const style compiled_styles[] = {{1.5, 1, 1, UNIFORM}, {8, 1, 1, UNIFORM}, {0.25, 1, 1, UNIFORM}};
+
+/* Uniform weights of variance 1.5 / fan-in keep activations of order one, with or without ReLUs. */
+static const double WEIGHT_VARIANCE = 1.5, BIAS_SIZE = 0.3, LEAST_RATE = 0.05, MOST_RATE = 0.25;
+/* A larger constant is a mask or a sentinel, which no input is meant to come near. */
+static const double LARGEST_THRESHOLD = 1e8;
+/* A domain's open end is kept this far away. */
+static const double CLEARANCE = 0.02;
+
+enum { CHUNK = 1 << 15 };
+
+/* One generator for each thread, seeded afresh for each chunk. It is Tausworthe's, whose state is three
+ * words. */
+gsl_rng *seeded(uint64_t seed) {
+  static GPrivate own = G_PRIVATE_INIT((GDestroyNotify)gsl_rng_free);
+  gsl_rng *rng = g_private_get(&own);
+  if (!rng) g_private_set(&own, rng = gsl_rng_alloc(gsl_rng_taus2));
+  gsl_rng_set(rng, (uint32_t)seed);
+  return rng;
+}
+
+/* The constants that the forward or the backward compares with, or clips at. */
+static void find_thresholds(sampler *s) {
+  const graph *g = s->p->g;
+  for (value v = 1; v < s->p->known; v++) {
+    const node *n = node_at(g, v);
+    if (n->op != OP_COMPARE && n->op != OP_MAXIMUM && n->op != OP_MINIMUM) continue;
+    for (int k = 0; k < 2 && is_float(g, n->in.at[k]); k++) {
+      cell c = {0};
+      bool usable = constant_cell(g, n->in.at[k], &c) && c.f != 0 && fabs(c.f) < LARGEST_THRESHOLD;
+      for (int t = 0; t < s->threshold_count; t++) usable &= s->thresholds[t] != c.f;
+      if (usable && s->threshold_count < MOST_THRESHOLDS) s->thresholds[s->threshold_count++] = c.f;
+    }
+  }
+}
+
+/* A claim's input is also moved in a direction, and has two gradients. */
+static bool inputs_fit(const problem *p, GError **error) {
+  double cells = 3 * p->elements;
+  for (int i = 0; i < argument_count(p); i++)
+    if (in_forward(p, argument_at(p, i)->id) || !p->names[i]) cells += (double)argument_at(p, i)->count;
+  return budget_allows(sizeof(cell) * cells - (double)scratch_kept(), "for its inputs alone, the graph",
+                       error);
+}
+
+sampler *sampler_new(problem *p, uint64_t seed, GError **error) {
+  role *roles = roles_for(p, error);
+  if (!roles || !inputs_fit(p, error)) return NULL;
+  arena *memory = arena_new();
+  sampler s = {memory, p, roles, seed, .at = arena_array(memory, cell *, argument_count(p))};
+  find_thresholds(&s);
+  return arena_copy(memory, &s, sizeof s);
+}
+
+void sampler_free(sampler *s) {
+  if (s) arena_free(s->memory);
+}
+
+typedef struct {
+  const sampler *s;
+  const role *role;
+  cell *to;
+  int64_t count;
+  uint64_t seed;
+  double scale;
+  variation varies;
+  domain_kind domain;
+} draw;
+
+static double into_domain(domain_kind domain, double x) {
+  switch (domain) {
+  case DOMAIN_POSITIVE: return fabs(x);
+  case DOMAIN_UNIT: return 0.5 + (0.5 - CLEARANCE) * x / (1 + fabs(x));
+  case DOMAIN_SIGNED_UNIT: return (1 - CLEARANCE) * x / (1 + fabs(x));
+  case DOMAIN_ABOVE_ONE: return 1 + CLEARANCE + fabs(x);
+  case DOMAIN_NEGATIVE: return -fabs(x);
+  default: return x;
+  }
+}
+
+/* Mostly near one and of either sign, with a few large enough that a normalized channel reaches ReLU6's
+ * bound. */
+static double draw_gain(gsl_rng *rng) {
+  double size = gsl_rng_uniform(rng) < 0.125 ? gsl_ran_flat(rng, 1.5, 3) : gsl_ran_flat(rng, 0.4, 1.2);
+  return gsl_rng_uniform(rng) < 0.25 ? -size : size;
+}
+
+static double vary(const draw *d, gsl_rng *rng, double x) {
+  const sampler *s = d->s;
+  if (d->varies == NEAR_THRESHOLDS && s->threshold_count > 0) {
+    double threshold = s->thresholds[gsl_rng_uniform_int(rng, (unsigned long)s->threshold_count)];
+    return (gsl_rng_uniform(rng) < 0.25 ? -threshold : threshold) * (1 + x * exp(gsl_ran_flat(rng, -6, 0)));
+  }
+  return x * exp(gsl_ran_flat(rng, -7, 3.5));
+}
+
+static void draw_unbounded(const draw *d, gsl_rng *rng, cell *to, const cell *end) {
+  if (d->role->kind == ROLE_GAIN && d->varies == PLAIN) {
+    for (cell *c = to; c < end; c++) c->f = d->scale * draw_gain(rng);
+    return;
+  }
+  for (cell *c = to; c < end; c++) c->f = gsl_ran_gaussian_ziggurat(rng, d->scale);
+  for (cell *c = to; c < end && d->varies != PLAIN; c++) c->f = vary(d, rng, c->f);
+}
+
+static void draw_chunk(void *context, int64_t chunk) {
+  const draw *d = context;
+  const role *r = d->role;
+  gsl_rng *rng = seeded(mix(d->seed, (uint64_t)chunk));
+  cell *to = d->to + chunk * CHUNK, *end = d->to + MIN((chunk + 1) * CHUNK, d->count);
+  bool ranged = r->kind == ROLE_RANGE && (isfinite(r->low) || isfinite(r->high));
+  if (ranged || r->kind == ROLE_WEIGHT || d->varies == UNIFORM) {
+    double low = !ranged ? -d->scale : isfinite(r->low) ? r->low : r->high - d->scale;
+    double high = !ranged ? d->scale : isfinite(r->high) ? r->high : r->low + d->scale;
+    double step = high * 0x1p-32 - low * 0x1p-32;
+    for (cell *c = to; c < end; c++) c->f = low + step * ((double)gsl_rng_get(rng) + 0.5);
+  } else {
+    draw_unbounded(d, rng, to, end);
+  }
+  /* Where there is no reference, a cotangent near zero would hide whatever is wrong behind it. */
+  for (cell *c = to; c < end && d->varies == UNIFORM && r->kind == ROLE_COTANGENT; c++)
+    c->f += copysign(0.5, c->f);
+  for (cell *c = to; c < end && d->domain != DOMAIN_ANY; c++) c->f = into_domain(d->domain, c->f);
+}
+
+static void draw_chunks(draw *d) {
+  parallel_tasks(divide_up(d->count, CHUNK), 8.0 * (double)d->count, draw_chunk, d);
+}
+
+void draw_uniform(cell *to, int64_t count, double size, uint64_t seed) {
+  draw_chunks(&(draw){
+      .role = &(role){ROLE_RANGE, .low = -size, .high = size}, .to = to, .count = count, .seed = seed});
+}
+
+static void draw_floats(draw *d, const style *look) {
+  switch (d->role->kind) {
+  case ROLE_WEIGHT: d->scale = look->weights * sqrt(3 * WEIGHT_VARIANCE / d->role->fan_in); break;
+  case ROLE_GAIN: d->scale = look->weights; break;
+  case ROLE_BIAS: d->scale = BIAS_SIZE * look->data; break;
+  case ROLE_COTANGENT: d->scale = look->cotangents; break;
+  default: d->scale = look->data;
+  }
+  if (look->varies == SCALE_PER_ARGUMENT)
+    d->scale *= exp(gsl_ran_flat(seeded(d->seed), -4, 2.5));
+  else
+    d->varies = look->varies;
+  draw_chunks(d);
+}
+
+static void draw_one_hot(const draw *d, const dims *shape) {
+  gsl_rng *rng = seeded(d->seed);
+  int64_t width = shape->n ? shape->at[shape->n - 1] : 1;
+  memset(d->to, 0, sizeof(cell) * (size_t)d->count);
+  for (int64_t row = 0; row < d->count; row += width)
+    d->to[row + (int64_t)(gsl_rng_uniform(rng) * (double)width)].f = 1;
+}
+
+static point draw_point(sampler *s, const style *look, int number, const domain_kind *domains) {
+  for (int i = 0; i < argument_count(s->p); i++) {
+    const node *x = argument_at(s->p, i);
+    const role *r = &s->roles[i];
+    if (r->kind == ROLE_GIVEN) s->at[i] = (cell *)r->given;
+    if (r->kind == ROLE_GIVEN || r->kind == ROLE_UNUSED) continue;
+    if (!s->at[i]) s->at[i] = arena_alloc(s->memory, sizeof(cell) * (size_t)x->count);
+    uint64_t own = mix(s->seed, (uint64_t)i);
+    draw d = {
+        s, r, s->at[i], x->count, mix(own, (uint64_t)number), .domain = domains ? domains[i] : DOMAIN_ANY};
+    if (r->kind == ROLE_HYPERPARAMETER)
+      d.to->f = gsl_ran_flat(seeded(own), LEAST_RATE, MOST_RATE);
+    else if (r->kind == ROLE_INTEGER)
+      draw_integers(r, x, number, seeded(d.seed), d.to);
+    else if (r->kind == ROLE_ONE_HOT)
+      draw_one_hot(&d, &x->type.shape);
+    else
+      draw_floats(&d, look);
+  }
+  return (point)s->at;
+}
+
+static const style *style_of(const problem *p, int number) {
+  if (p->compiled) return &compiled_styles[number % G_N_ELEMENTS(compiled_styles)];
+  return p->effort.single_point ? &gentle_styles[number % G_N_ELEMENTS(gentle_styles)]
+                                : &styles[number % G_N_ELEMENTS(styles)];
+}
+
+point sampler_draw(sampler *s, int number, const domain_kind *domains) {
+  return draw_point(s, style_of(s->p, number), number, domains);
+}
+
+point sampler_draw_scaled(sampler *s, int number, double scale) {
+  style look = *style_of(s->p, 0);
+  look.data *= scale;
+  return draw_point(s, &look, number, s->domains);
+}
+
+cell **point_copy(const problem *p, point at, arena *memory) {
+  cell **copy = arena_array(memory, cell *, argument_count(p));
+  for (int i = 0; i < argument_count(p); i++) {
+    size_t bytes = sizeof(cell) * (size_t)argument_at(p, i)->count;
+    copy[i] = at && at[i] ? arena_copy(memory, at[i], bytes) : arena_zeroed(memory, bytes);
+  }
+  return copy;
+}

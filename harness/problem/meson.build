@@ -1,0 +1,11 @@
+sources += files(
+  'compiled.c',
+  'effort.c',
+  'forms.c',
+  'optimizer.c',
+  'problem.c',
+  'read.c',
+  'step.c',
+  'step_loss.c',
+  'step_untrained.c',
+)

@@ -1,0 +1,95 @@
+/* What is to be checked: a forward, the gradients that are claimed for it, and the reference, all in one
+ * graph. */
+#pragma once
+
+#include "harness/problem/compiled.h"
+#include "harness/problem/effort.h"
+#include "harness/problem/options.h"
+#include "kernels/graph/compose.h"
+
+typedef struct {
+  const char *name;
+  int index; /* of the argument */
+  value input, reference;
+  values candidates; /* the claimed gradient; in a train step, the values that could be it, earliest first */
+  value update;      /* train steps only */
+} claim;
+
+typedef enum {
+  MULTIPLE_FIXED,     /* the claims are `multiple` times the gradient */
+  MULTIPLE_SHARED,    /* some one multiple of it */
+  MULTIPLE_PER_LAYER, /* each some multiple of it */
+} multiple_rule;
+
+/* A bridge's plain loops. They fill in a tensor for each output, and for each argument with a gradient. */
+typedef void definer(const void *context, point at, arena *memory, const cell **outputs,
+                     const cell **gradients);
+
+typedef struct {
+  graph *g;
+  check_options options;
+  const char **names; /* by argument; NULL for a cotangent */
+  form form;
+  values outputs, cotangents;
+  claim *claims; /* nearest the outputs first */
+  int claim_count;
+  multiple_rule rule;
+  double multiple;
+  const reason *reservation; /* if set, it cannot pass even if every claim is right */
+  GSList *notes;             /* what was inferred */
+
+  /* If it was read from files: */
+  programs files;
+  graph *flat;         /* their graphs as written, but straight-line: for pointing at lines */
+  value *image;        /* by value of `flat`: what stands for it in `g`, or NO_VALUE */
+  int backward_from;   /* the first value of `flat` that comes from the backward's file */
+  int data_loop_line;  /* if not 0, the problem only holds at points with the same trip counts */
+  bool fits_gradients; /* its results have the shapes of a loss and its gradients */
+
+  /* A bridge is only claimed at smooth points. */
+  bool is_bridge;
+  definer *define; /* or NULL */
+  const void *definition;
+  int first_point;
+
+  compiled *compiled; /* if set, `g` has arguments alone, and there is no reference */
+
+  /* Set by problem_finish. Both arrays cover the first `known` values. */
+  int known;
+  const bool *forward;       /* whether the outputs depend on it */
+  const value *cotangent_of; /* its true cotangent, or NO_VALUE */
+  double elements;           /* of the claims */
+  double forward_work, work; /* of the outputs; and of those, the claims and the reference together */
+  effort effort;
+} problem;
+
+/* Loops whose count depends on the data are unrolled for `at`, which may be NULL. The files, and what the
+ * options point to, must outlive the problem. */
+problem *problem_read(const programs *files, const check_options *options, point at, GError **error);
+problem *problem_of_kernel(const vjpcheck_kernel *kernel, const check_options *options, GError **error);
+void problem_free(problem *p);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(problem, problem_free)
+
+/* For those who make problems. The first takes the graph, which must have all its arguments. */
+problem *problem_new(graph *g, const check_options *options);
+void problem_claim(problem *p, int index, values candidates, value update);
+void problem_note(problem *p, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Orders the claims, and adds their references and the effort. Errors go to the graph. */
+void problem_finish(problem *p);
+effort effort_of(const problem *p);
+
+/* The candidates of all the claims. */
+values problem_claimed(const problem *p);
+
+static inline int argument_count(const problem *p) { return graph_arguments(p->g).n; }
+static inline const node *argument_at(const problem *p, int i) {
+  return node_at(p->g, graph_arguments(p->g).at[i]);
+}
+static inline int64_t claim_size(const problem *p, int i) { return count_of(p->g, p->claims[i].input); }
+static inline bool in_forward(const problem *p, value v) { return v < p->known && p->forward[v]; }
+static inline bool takes(const problem *p, shortcut s) { return p->effort.takes[s]; }
+
+/* Whether this is a step's parameter that no result updates. It claims a gradient of zero. */
+static inline bool is_left_alone(const problem *p, const claim *c) {
+  return p->form == FORM_STEP && !c->update && node_at(p->g, c->candidates.at[0])->op == OP_CONSTANT;
+}

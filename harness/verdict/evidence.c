@@ -1,0 +1,250 @@
+#include "harness/verdict/evidence.h"
+
+#include "kernels/ops/kernel.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_LISTED = 8 };
+
+static int by_argument(const void *left, const void *right) {
+  return ((const gradient_result *)left)->index - ((const gradient_result *)right)->index;
+}
+
+gradient_result *gradient_of(const case_result *result, const claim *c) {
+  return bsearch(&(gradient_result){.index = c->index}, result->gradients, (size_t)result->gradient_count,
+                 sizeof(gradient_result), by_argument);
+}
+
+static void report_problem(const problem *p, case_result *result) {
+  result->gradient_count = p->claim_count;
+  result->gradients = arena_array(result->memory, gradient_result, p->claim_count);
+  for (int i = 0; i < p->claim_count; i++)
+    result->gradients[i] = (gradient_result){arena_string(result->memory, p->claims[i].name),
+                                             p->claims[i].index, .elements = claim_size(p, i), .depth = i};
+  qsort(result->gradients, (size_t)p->claim_count, sizeof(gradient_result), by_argument);
+  for (const GSList *note = p->notes; note; note = note->next) case_note(result, "%s", (char *)note->data);
+  result->planned_points = p->effort.points;
+  result->shortcuts = arena_array(result->memory, const char *, SHORTCUTS + 1);
+  for (shortcut s = 0; s < SHORTCUTS; s++)
+    if (takes(p, s)) result->shortcuts[result->shortcut_count++] = shortcut_names[s];
+  g_autofree char *taken =
+      p->flat && result->shortcut_count ? g_strjoinv(", ", (char **)result->shortcuts) : NULL;
+  if (taken) case_note(result, "for its size, the check takes shortcuts: %s", taken);
+}
+
+evidence *evidence_new(sampler *points, case_result *result) {
+  const problem *p = points->p;
+  coverage *branches = takes(p, SHORTCUT_NO_STEERING) ? NULL : coverage_new();
+  report_problem(p, result);
+  evidence e = {p,
+                points,
+                result,
+                branches,
+                .judge = judge_new(p, branches),
+                .failures = g_array_new(FALSE, FALSE, sizeof(failure)),
+                .tallies = arena_array(points->memory, tally, argument_count(p)),
+                .usual = arena_array(points->memory, choice, p->claim_count)};
+  return arena_copy(points->memory, &e, sizeof e);
+}
+
+void evidence_free(evidence *e) {
+  if (!e) return;
+  judge_free(e->judge);
+  steerer_free(e->steerer);
+  coverage_free(e->branches);
+  g_array_unref(e->failures);
+  g_clear_error(&e->error);
+}
+
+static void fail_gradient(evidence *e, const claim *c, const claim_ruling *found) {
+  gradient_result *g = gradient_of(e->result, c);
+  if (g->verdict == VERDICT_FAIL) return;
+  *g = (gradient_result){g->input,
+                         g->index,
+                         VERDICT_FAIL,
+                         g->elements,
+                         found->error,
+                         .worst = found->worst,
+                         reason_copy(e->result->memory, found->looks_like),
+                         .depth = g->depth};
+}
+
+void evidence_add_failure(evidence *e, const judge *by, const visit *v, const ruling *r) {
+  if (r->outcome != POINT_BROKEN && r->outcome != POINT_DIFFERS) return;
+  case_conclude(e->result, VERDICT_FAIL, r->outcome == POINT_BROKEN ? &r->why : NULL);
+  failure f = {*v, by == e->judge};
+  bool is_news = r->outcome == POINT_BROKEN;
+  for (int i = 0; i < r->p->claim_count; i++) {
+    if (r->claims[i].shows != SHOWS_WRONG) continue;
+    f.wrong++;
+    is_news |= gradient_of(e->result, &r->p->claims[i])->verdict != VERDICT_FAIL;
+    fail_gradient(e, &r->p->claims[i], &r->claims[i]);
+  }
+  e->failing_points++;
+  e->is_settled = r->outcome == POINT_BROKEN || f.wrong == e->p->claim_count ||
+                  e->failing_points >= e->p->effort.failing_points;
+  if (!is_news && f.wrong <= e->most_wrong) return;
+  if (!e->is_settled) f.where.at = (point)point_copy(e->p, v->at, e->points->memory);
+  g_array_append_val(e->failures, f);
+  e->most_wrong = MAX(e->most_wrong, f.wrong);
+  e->fresh = r;
+}
+
+static void add_claim(evidence *e, const ruling *r, int i) {
+  const claim *c = &r->p->claims[i];
+  const claim_ruling *found = &r->claims[i];
+  tally *t = &e->tallies[c->index];
+  t->shown[found->shows]++;
+  t->dead = found->dead;
+  t->unconfirmed = found->unconfirmed;
+  t->caveat = found->caveat;
+  if (found->shows != SHOWS_RIGHT) return;
+  double motion = r->choices ? r->choices[i].motion : NAN;
+  t->descends |= motion < 0;
+  t->stalls |= motion == 0;
+  if (motion > 0)
+    fail_gradient(e, c, &(claim_ruling){.error = found->error, .looks_like = &(reason){REASON_ASCENDS}});
+  gradient_result *g = gradient_of(e->result, c);
+  if (g->verdict != VERDICT_FAIL) g->error = MAX(g->error, found->error);
+}
+
+static void add_multiples(evidence *e, const ruling *r) {
+  for (int i = 0; i < r->p->claim_count; i++) {
+    if (e->result->points == 0) e->usual[i] = r->choices[i];
+    if (!(fabs(r->choices[i].multiple / e->usual[i].multiple - 1) < SAME_MULTIPLE))
+      e->usual[i].multiple = NAN;
+  }
+  if (e->result->points > 0) return;
+  e->multiple = r->choices[MAX(r->anchor, 0)].multiple;
+  if (r->p->rule == MULTIPLE_PER_LAYER)
+    case_note(e->result, "each gradient may be its own multiple of the loss's");
+  else if (r->p->rule == MULTIPLE_SHARED && r->anchor >= 0)
+    case_note(e->result, "the gradients are %.6g times the loss's, as read at %s", e->multiple,
+              r->p->claims[r->anchor].name);
+}
+
+void evidence_add(evidence *e, const visit *v, const ruling *r) {
+  evidence_add_failure(e, e->judge, v, r);
+  if (r->outcome == POINT_AGREES || r->outcome == POINT_DIFFERS) {
+    if (r->choices) add_multiples(e, r);
+    for (int i = 0; i < r->p->claim_count; i++) add_claim(e, r, i);
+    e->result->points++;
+    return;
+  }
+  if (r->outcome == POINT_DISPUTED)
+    case_conclude(e->result, VERDICT_INCONCLUSIVE, &(reason){REASON_DISPUTED, .because = &r->why});
+  e->is_settled |= r->outcome == POINT_DISPUTED;
+  e->tied_points += r->outcome == POINT_TIED;
+  if (r->outcome == POINT_DOUBTFUL && !e->doubt) e->doubt = reason_copy(e->points->memory, &r->why);
+  if (!e->obstacle) e->obstacle = reason_copy(e->points->memory, &r->why);
+  if (r->why.words) case_note(e->result, "a point was left out: %s", r->why.words);
+}
+
+/* Agreeing at a few points says little if the tolerance was useless at most: a fault may vanish at small
+ * scales. */
+static bool is_swamped(const tally *t) {
+  const int *n = t->shown;
+  return n[SHOWS_RIGHT] ? n[SHOWS_SWAMPED] + n[SHOWS_BLURRED] > n[SHOWS_RIGHT] + n[SHOWS_ZERO]
+                        : n[SHOWS_SWAMPED] || n[SHOWS_BLURRED] > n[SHOWS_ZERO];
+}
+
+bool evidence_has_dead(const evidence *e) {
+  bool dead = false;
+  for (int i = 0; e->branches && i < argument_count(e->p); i++)
+    dead |= e->tallies[i].dead && !e->tallies[i].shown[SHOWS_RIGHT];
+  return dead;
+}
+
+bool evidence_is_thin(const evidence *e) {
+  bool thin = e->result->points == 0 || e->doubt;
+  for (const tally *t = e->tallies; t < e->tallies + argument_count(e->p); t++)
+    thin |= is_swamped(t) || t->unconfirmed || (t->stalls && !t->descends);
+  return thin;
+}
+
+static void note_gaps(const evidence *e) {
+  g_autoptr(GArray) gaps = coverage_gaps(e->branches);
+  g_autoptr(GString) lines = g_string_new(NULL);
+  for (guint i = 0; i < MIN(gaps->len, MOST_LISTED); i++)
+    g_string_append_printf(lines, "%s%d", i ? ", " : "", g_array_index(gaps, int, i));
+  if (gaps->len > MOST_LISTED) g_string_append_printf(lines, " and %u more", gaps->len - MOST_LISTED);
+  if (gaps->len)
+    case_note(e->result, "only one side was seen of the decision on line%s %s", gaps->len > 1 ? "s" : "",
+              lines->str);
+}
+
+/* Of an argument that `v` depends on, and that the user has restricted; or NULL. */
+static const role *restriction_of(const evidence *e, value v) {
+  g_autofree bool *read = graph_cone(e->p->g, VALUES(v));
+  for (int i = 0; i < argument_count(e->p); i++)
+    if (e->points->roles[i].restricted && read[argument_at(e->p, i)->id]) return &e->points->roles[i];
+  return NULL;
+}
+
+/* A gradient that is zero everywhere is no reason to withhold a pass. One that is only zero where the points
+ * happened to lie has not been checked at all. */
+static reason why_silent(const evidence *e, const claim *c, const tally *t) {
+  const problem *p = e->p;
+  if (!e->branches || t->shown[SHOWS_RIGHT] || !count_of(p->g, c->input) ||
+      node_at(p->g, c->reference)->op == OP_CONSTANT)
+    return (reason){REASON_NONE};
+  const role *restriction = restriction_of(e, c->reference);
+  bool watches_all = !takes(p, SHORTCUT_FORWARD_DECISIONS);
+  const branch *flat = t->dead || watches_all
+                           ? coverage_gate(e->branches, c->input, true, restriction ? 0 : NEGLIGIBLE)
+                           : NULL;
+  if (flat) return (reason){REASON_SATURATED, c->name, op_table(flat->at->op)->name, {flat->at->from.line}};
+  /* With free inputs and every gate watched, what steering has left shut cannot be opened. */
+  const branch *shut =
+      t->dead && (restriction || !watches_all) ? coverage_gate(e->branches, c->input, false, 0) : NULL;
+  if (shut) return (reason){REASON_DEAD, c->name, .numbers = {shut->at->from.line}};
+  if (!t->dead || !restriction) return (reason){REASON_NONE};
+  return (reason){REASON_ZERO_AS_GIVEN, c->name, restriction->kind == ROLE_GIVEN ? "--input" : "--range"};
+}
+
+/* Returns why the gradient cannot pass, if it has not failed and cannot. */
+static reason conclude_claim(evidence *e, const claim *c) {
+  gradient_result *g = gradient_of(e->result, c);
+  const tally *t = &e->tallies[c->index];
+  if (t->stalls && !t->descends)
+    fail_gradient(e, c, &(claim_ruling){.error = g->error, .looks_like = &(reason){REASON_STALLS}});
+  if (g->verdict == VERDICT_FAIL) return (reason){REASON_NONE};
+  g_autofree char *caveat = reason_words(t->caveat);
+  if (caveat) case_note(e->result, "%s", caveat);
+  reason why = e->result->points == 0
+                   ? (reason){e->p->compiled ? REASON_NO_RANGE : REASON_NO_POINT, .because = e->obstacle}
+               : t->unconfirmed ? *t->unconfirmed
+               : is_swamped(t)  ? (reason){REASON_SWAMPED, c->name}
+                                : why_silent(e, c, t);
+  g->zero = !why.kind && !t->shown[SHOWS_RIGHT];
+  g->verdict = why.kind ? VERDICT_INCONCLUSIVE : VERDICT_PASS;
+  if (why.kind) g->error = NAN;
+  return why;
+}
+
+/* Why it cannot pass although nothing has failed. `weak` is that of its first gradient that has one. */
+static reason why_inconclusive(const evidence *e, reason weak) {
+  const problem *p = e->p;
+  if (e->result->points == 0) return weak;
+  if (e->doubt) return (reason){REASON_DOUBT, .because = e->doubt};
+  if (e->tied_points > e->result->points && !p->is_bridge) return (reason){REASON_MOSTLY_TIED};
+  if (weak.kind) return weak;
+  if (p->rule == MULTIPLE_SHARED && p->claim_count == 1 && p->elements == 1)
+    return (reason){REASON_SINGLE_NUMBER};
+  return p->reservation ? *p->reservation : weak;
+}
+
+void evidence_conclude(evidence *e) {
+  case_result *result = e->result;
+  reason weak = {REASON_NONE};
+  for (const claim *c = e->p->claims; c < e->p->claims + e->p->claim_count; c++) {
+    reason why = conclude_claim(e, c);
+    if (!weak.kind) weak = why;
+    if (gradient_of(result, c)->verdict == VERDICT_FAIL) case_conclude(result, VERDICT_FAIL, NULL);
+  }
+  if (result->verdict != VERDICT_PASS) return;
+  reason why = why_inconclusive(e, weak);
+  if (why.kind) case_conclude(result, VERDICT_INCONCLUSIVE, &why);
+  if (e->branches && result->points) note_gaps(e);
+}

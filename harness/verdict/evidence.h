@@ -1,0 +1,57 @@
+/* The sum of the rulings at a problem's points, and the verdict that it supports. */
+#pragma once
+
+#include "harness/points/steer.h"
+#include "harness/verdict/judge.h"
+
+typedef struct {
+  int shown[SHOWINGS];   /* at how many points */
+  bool dead;             /* at the last */
+  bool descends, stalls; /* a step that accumulates gradients moves only now and then */
+  const reason *unconfirmed, *caveat;
+} tally;
+
+/* A point that showed more to be wrong than those before it. */
+typedef struct {
+  visit where;
+  bool is_ordinary; /* the evidence's own judge ruled on it */
+  int wrong;        /* how many gradients */
+} failure;
+
+typedef struct {
+  const problem *p;
+  sampler *points;
+  case_result *result;
+  coverage *branches; /* NULL if points are not steered */
+  steerer *steerer;   /* NULL until it is needed */
+  judge *judge;
+  const ruling *fresh; /* the last failure's, if no point has been judged since */
+  GArray *failures;
+  GError *error;
+  tally *tallies;  /* by argument */
+  choice *usual;   /* by claim: as at the first point, with a multiple of NaN if that has changed since */
+  double multiple; /* as read at the first point */
+  int tied_points, failing_points, most_wrong;
+  bool is_settled; /* more points would add nothing */
+  const reason *obstacle, *doubt;
+} evidence;
+
+/* verdict.c: visits as many points as the effort allows, and fills in the verdict, the gradients and the
+ * notes. Its arguments must outlive the evidence. */
+evidence *reach_verdict(sampler *points, case_result *result);
+void evidence_free(evidence *e);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(evidence, evidence_free)
+/* The entry of the result for a claim. */
+gradient_result *gradient_of(const case_result *result, const claim *c);
+
+/* For verdict.c. */
+evidence *evidence_new(sampler *points, case_result *result);
+void evidence_add(evidence *e, const visit *v, const ruling *r);
+/* Only counts what is wrong, for a point that was not drawn as the ordinary ones are. */
+void evidence_add_failure(evidence *e, const judge *by, const visit *v, const ruling *r);
+/* Whether more points could still change the verdict. */
+bool evidence_is_thin(const evidence *e);
+/* Whether some gradient has been exactly zero throughout. */
+bool evidence_has_dead(const evidence *e);
+/* Sets the verdict. Only a failure that is added later can change it. */
+void evidence_conclude(evidence *e);

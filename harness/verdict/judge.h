@@ -1,0 +1,89 @@
+/* A judge rules on one point at a time. It knows nothing of verdicts, or of how points are chosen. */
+#pragma once
+
+#include "harness/points/branches.h"
+#include "harness/verdict/agreement.h"
+#include "harness/verdict/multiples.h"
+
+typedef enum {
+  POINT_AGREES,
+  POINT_DIFFERS,  /* a gradient is wrong, for certain */
+  POINT_OUTSIDE,  /* the forward's results, or the true gradient, are not finite here */
+  POINT_UNUSABLE, /* it is not smooth, it overflows, or differences cannot resolve it */
+  POINT_TIED,     /* a claim differs, but where the function is not smooth */
+  POINT_DOUBTFUL, /* a claim differs, but differences cannot resolve the reference */
+  POINT_DISPUTED, /* the oracles disagree */
+  POINT_BROKEN,   /* the forward differs from its definition, or a kernel misuses its buffers */
+} point_outcome;
+
+/* What a point shows of one gradient. */
+typedef enum {
+  SHOWS_NOTHING,
+  SHOWS_RIGHT,   /* it agrees to several digits */
+  SHOWS_ZERO,    /* it is zero, to within a tolerance that is small beside the cotangents */
+  SHOWS_BLURRED, /* it may be zero, but the tolerance is too wide to tell */
+  SHOWS_SWAMPED, /* it is not zero, and the tolerance lets a large error through */
+  SHOWS_WRONG,
+  SHOWINGS
+} showing;
+
+typedef struct {
+  showing shows;
+  double error;
+  mismatch worst;
+  bool dead; /* it is exactly zero, though the forward reads its input */
+  const reason *looks_like;
+  /* What the points so far have left open, if anything. The first withholds a pass, and the second is a note.
+   */
+  const reason *unconfirmed, *caveat;
+} claim_ruling;
+
+typedef struct {
+  point at;
+  uint64_t seed; /* of the probes' directions */
+  bool thorough; /* every element may be differenced */
+} visit;
+
+/* Valid until the next point. */
+typedef struct {
+  point_outcome outcome;
+  reason why;       /* for all but the first two outcomes */
+  const problem *p; /* as unrolled for the point */
+  claim_ruling *claims;
+  /* From a judge with a reference; otherwise NULL. The first two are by claim. */
+  choice *choices;
+  comparison *comparisons;
+  numeric *oracle; /* it stands at the point */
+  int anchor;
+} ruling;
+
+/* The first member of each kind of judge. */
+typedef struct judge judge;
+struct judge {
+  arena *memory;
+  const problem *p;
+  const ruling *(*rule)(judge *j, const visit *v, GError **error); /* NULL on an error */
+  void (*clear)(judge *j);
+  ruling ruling;
+};
+
+/* For ordinary points. It marks what they cover in `branches`, which may be NULL. */
+judge *judge_new(const problem *p, coverage *branches);
+/* For the special points of a graph. `usual` is by claim: its candidate and its multiple at ordinary points.
+ * With a multiple of NaN, it need only be finite. */
+judge *edge_judge_new(const sampler *points, const choice *usual);
+judge *overflow_judge_new(const problem *p, const choice *usual);
+void judge_free(judge *j);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(judge, judge_free)
+
+/* NULL on an error. */
+const ruling *judge_point(judge *j, const visit *v, GError **error);
+
+/* For the kinds of judge. The first makes a zeroed one of this size. */
+void *judge_alloc(size_t size, judge base);
+const ruling *judge_rule(judge *j, point_outcome outcome, reason why);
+/* The same, if every claim has been ruled on. */
+const ruling *judge_rule_by_claims(judge *j);
+void judge_convict(judge *j, int i, reason looks_like);
+judge *reference_judge_new(const problem *p, coverage *branches);
+judge *compiled_judge_new(const problem *p);

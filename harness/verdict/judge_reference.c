@@ -1,0 +1,246 @@
+/* The claims against the reference, and the reference against the other oracles. */
+#include "harness/verdict/judge.h"
+
+#include "harness/verdict/confirm.h"
+#include "kernels/ops/build.h"
+#include "kernels/ops/kernel.h"
+#include "support/progress.h"
+
+#include <math.h>
+
+typedef struct {
+  judge base;
+  coverage *branches;
+  confirmer confirmer;
+  comparer comparer;
+  /* The plan's outputs: the tape, the problem's outputs, their cotangents, then for each claim its reference,
+   * the sizes of its terms, and its candidates; then what coverage watches. */
+  values wanted;
+  plan *plan;
+  const cell **data, **outputs;
+} reference_judge;
+
+/* A sum's rounding goes by the sizes of its terms, which may be far more than the sum: a true gradient can be
+ * zero. This is worked out where rounding is estimated. NO_VALUE if `v` is no such sum. */
+static value term_sizes(graph *g, value v) {
+  const node *n = node_at(g, v);
+  bool sums = n->op == OP_REDUCE && ((const reduce_attr *)n->attr)->combine == OP_ADD;
+  if (!sums && n->op != OP_RESHAPE && n->op != OP_TRANSPOSE && n->op != OP_CONVERT) return NO_VALUE;
+  value inner = term_sizes(g, n->in.at[0]);
+  if (!inner && sums) inner = op_unary(g, OP_ABS, n->in.at[0]);
+  return inner ? graph_copy_node(g, n, VALUES(inner)) : NO_VALUE;
+}
+
+/* Fills in the choices and the claims' comparisons. False if the true gradient is not finite. */
+static bool line_up(reference_judge *j, point at) {
+  const problem *p = j->base.p;
+  ruling *r = &j->base.ruling;
+  const cell **data = j->outputs + p->outputs.n + p->outputs.n;
+  for (int i = 0; i < p->claim_count; data += 2 + p->claims[i++].candidates.n) {
+    r->choices[i].reference = data[0];
+    r->choices[i].candidates = data + 2;
+    if (!cells_are_finite(data[0], claim_size(p, i))) return false;
+  }
+  r->anchor = choose_multiples(p, at, r->choices);
+  for (int i = 0; i < p->claim_count; i++) {
+    const choice *c = &r->choices[i];
+    const cell *terms = c->candidates[-1] == c->reference ? NULL : c->candidates[-1];
+    int read_at = p->rule == MULTIPLE_PER_LAYER ? i : r->anchor;
+    r->comparisons[i] = (comparison){p->claims[i].candidates.at[c->chosen],
+                                     p->claims[i].reference,
+                                     c->candidates[c->chosen],
+                                     c->reference,
+                                     c->multiple,
+                                     terms,
+                                     read_at < 0 ? NULL : &r->comparisons[read_at]};
+  }
+  return true;
+}
+
+/* Appends the definition's gradients against the reference, then the forward against its values. */
+static int line_up_definition(reference_judge *j, point at) {
+  const problem *p = j->base.p;
+  if (!p->define) return 0;
+  const cell **outputs = arena_array(j->base.memory, const cell *, p->outputs.n);
+  const cell **gradients = arena_array(j->base.memory, const cell *, argument_count(p));
+  p->define(p->definition, at, j->base.memory, outputs, gradients);
+  comparison *first = j->base.ruling.comparisons, *next = first + p->claim_count;
+  for (int i = 0; i < p->claim_count; i++)
+    *next++ = (comparison){NO_VALUE, p->claims[i].reference, gradients[p->claims[i].index], first[i].want, 1};
+  for (int i = 0; i < p->outputs.n; i++)
+    *next++ = (comparison){p->outputs.at[i], NO_VALUE, j->outputs[i], outputs[i], 1};
+  return p->claim_count + p->outputs.n;
+}
+
+static const ruling *objection_of_definition(judge *j) {
+  const problem *p = j->p;
+  const comparison *gradients = j->ruling.comparisons + p->claim_count, *outputs = gradients + p->claim_count;
+  for (int i = 0; i < p->outputs.n; i++) {
+    const mismatch *m = &outputs[i].worst;
+    if (m->count)
+      return judge_rule(j, POINT_BROKEN,
+                        (reason){REASON_MISDEFINED, .numbers = {i, m->emitted, m->reference}, m->element});
+  }
+  for (int i = 0; i < p->claim_count; i++) {
+    const mismatch *m = &gradients[i].worst;
+    if (m->count)
+      return judge_rule(
+          j, POINT_DISPUTED,
+          (reason){REASON_CLOSED_FORM, p->claims[i].name, NULL, {m->emitted, m->reference}, m->element});
+  }
+  return NULL;
+}
+
+static value is_ordinary(graph *g, value v) {
+  return op_binary(g, OP_AND, op_unary(g, OP_IS_FINITE, v), op_compare_to(g, NE, v, 0));
+}
+
+static value or_anywhere(graph *g, value so_far, value a, value b) {
+  return op_binary(g, OP_OR, so_far, op_reduce_all(g, OP_OR, op_binary(g, OP_AND, a, b)));
+}
+
+/* Whether the forward's own arithmetic leaves the range in which f64 can cube a number, as a quotient rule
+ * and its cotangent do. Masks underflow to zero on purpose, so that counts only if the forward also meets a
+ * pole. */
+static bool overflows(const problem *p, point at, bool or_underflows, GError **error) {
+  graph *g = p->g;
+  value wild = op_splat(g, (tensor_type){.element = I1}, 0), vanishes = wild, meets_pole = wild;
+  for (value v = 1; v < p->known; v++) {
+    const node *n = node_at(g, v);
+    if (!p->forward[v] || !is_float(g, v)) continue;
+    if (or_underflows && n->op == OP_DIVIDE)
+      meets_pole =
+          or_anywhere(g, meets_pole, is_ordinary(g, n->in.at[0]), op_compare_to(g, EQ, n->in.at[1], 0));
+    if (!op_has(n->op, GROWS)) continue;
+    value size = op_unary(g, OP_ABS, v), from_ordinary = is_ordinary(g, n->in.at[0]);
+    for (int k = 1; k < n->in.n; k++)
+      from_ordinary = op_binary(g, OP_AND, from_ordinary, is_ordinary(g, n->in.at[k]));
+    wild = or_anywhere(g, wild, from_ordinary, op_compare_to(g, GT, size, CUBABLE));
+    if (!or_underflows) continue;
+    value tiny = op_binary(g, OP_AND, op_compare_to(g, LT, size, UNDERFLOW), op_compare_to(g, NE, v, 0));
+    wild = or_anywhere(g, wild, from_ordinary, tiny);
+    vanishes = or_anywhere(g, vanishes, from_ordinary, op_compare_to(g, EQ, v, 0));
+  }
+  g_autoptr(plan) watch = plan_new(g, VALUES(or_anywhere(g, wild, vanishes, meets_pole)), error);
+  return watch && plan_run(watch, at, error) && plan_output(watch, 0)->i;
+}
+
+/* Returns a ruling if the point has to be set aside. */
+static const ruling *look_for_doubt(reference_judge *j, const visit *v, GError **error) {
+  const problem *p = j->base.p;
+  const comparison *found = j->base.ruling.comparisons;
+  bool differs = false, plainly = false, unmeasurable = false, not_finite = false;
+  for (const comparison *x = found; x < found + p->claim_count; x++) {
+    differs |= x->worst.count > 0;
+    unmeasurable |= x->unmeasurable;
+    plainly |= x->worst.count > 0 && !(x->error <= NEGLIGIBLE);
+    not_finite |= x->worst.count > 0 && !isfinite(x->worst.emitted);
+  }
+  bool looks_twice = !takes(p, SHORTCUT_NO_SECOND_OPINION);
+  bool tied = (differs || p->is_bridge) && !confirm_smooth(&j->confirmer);
+  if (!tied && differs && looks_twice && numeric_decisions(j->confirmer.oracle)->tape.n > 0)
+    tied = hangs_on_ties(&j->comparer, v->at, found, p->claim_count, error);
+  if (tied || *error)
+    return judge_rule(&j->base, differs ? POINT_TIED : POINT_UNUSABLE, (reason){REASON_TIED});
+  /* A small value only matters to what divides by it. */
+  if ((not_finite || (differs && looks_twice)) && (overflows(p, v->at, not_finite, error) || *error))
+    return judge_rule(&j->base, POINT_UNUSABLE, (reason){REASON_ARITHMETIC_OVERFLOWS});
+  if (p->define && objection_of_definition(&j->base)) return &j->base.ruling;
+
+  slope_verdict answer =
+      differs && !looks_twice ? SLOPE_CONFIRMED : confirm_reference(&j->confirmer, v->thorough);
+  if (answer == SLOPE_CONFIRMED && differs) answer = confirm_difference(&j->confirmer);
+  if (answer == SLOPE_REFUTED && looks_twice &&
+      (overflows(p, v->at, false, error) || *error ||
+       is_volatile(&j->comparer, v->at, found, p->claim_count, error)))
+    answer = SLOPE_UNRESOLVED;
+  if (answer == SLOPE_CONFIRMED && !unmeasurable) return NULL;
+  return judge_rule(&j->base,
+                    answer == SLOPE_REFUTED ? POINT_DISPUTED
+                    : plainly               ? POINT_DOUBTFUL
+                                            : POINT_UNUSABLE,
+                    answer == SLOPE_CONFIRMED ? (reason){REASON_ROUNDS_TO_NAN} : j->confirmer.found);
+}
+
+/* Gradients are of the size of the cotangents, or of one another. */
+static double negligible_gradient(const reference_judge *j) {
+  const problem *p = j->base.p;
+  const comparison *found = j->base.ruling.comparisons;
+  double size = 0;
+  for (int i = 0; i < p->outputs.n; i++)
+    size = fmax(size, cells_typical_size(j->outputs[p->outputs.n + i], count_of(p->g, p->outputs.at[i])));
+  for (int i = 0; i < p->claim_count; i++)
+    if (found[i].resolved) size = fmax(size, found[i].largest);
+  return size * (ZERO_SHARE + ZERO_ROUNDINGS * j->comparer.constants);
+}
+
+static void rule_on_claim(reference_judge *j, int i) {
+  const problem *p = j->base.p;
+  ruling *r = &j->base.ruling;
+  const comparison *x = &r->comparisons[i];
+  showing shows = x->worst.count                         ? SHOWS_WRONG
+                  : x->resolved                          ? SHOWS_RIGHT
+                  : !x->zero                             ? SHOWS_SWAMPED
+                  : x->loosest <= negligible_gradient(j) ? SHOWS_ZERO
+                                                         : SHOWS_BLURRED;
+  bool dead = x->largest == 0 && claim_size(p, i) > 0 && node_at(p->g, x->want_value)->op != OP_CONSTANT;
+  r->claims[i] = (claim_ruling){shows, x->error, x->worst, dead};
+  if (shows == SHOWS_RIGHT && !p->effort.single_point) rule_out_candidates(p, i, &r->choices[i]);
+}
+
+static const ruling *rule_by_reference(judge *base, const visit *v, GError **error) {
+  reference_judge *j = (reference_judge *)base;
+  const problem *p = base->p;
+  numeric *oracle = base->ruling.oracle;
+  progress_expect(p->work + 2 * p->forward_work);
+  if (!j->plan) j->plan = plan_new(p->g, j->wanted, error);
+  if (!j->plan || !plan_run(j->plan, v->at, error)) return NULL;
+  for (int i = 0; i < j->wanted.n; i++) j->data[i] = plan_output(j->plan, i);
+  for (int i = 0; i < p->outputs.n; i++)
+    if (!cells_are_finite(j->outputs[i], count_of(p->g, p->outputs.at[i])))
+      return judge_rule(base, POINT_OUTSIDE, (reason){REASON_FORWARD_NOT_FINITE});
+  if (!line_up(j, v->at)) return judge_rule(base, POINT_OUTSIDE, (reason){REASON_GRADIENT_NOT_FINITE});
+  int count = p->claim_count + line_up_definition(j, v->at);
+  if (!compare_all(&j->comparer, v->at, base->ruling.comparisons, count, error) ||
+      !numeric_move_to(oracle, &(base_point){v->at, j->data, j->outputs, j->outputs + p->outputs.n}, error))
+    return NULL;
+  confirmer_move_to(&j->confirmer, v->at, v->seed);
+  const ruling *doubt = look_for_doubt(j, v, error);
+  if (*error || !numeric_is_sound(oracle, error) || doubt) return doubt;
+  if (j->branches) coverage_add(j->branches, j->outputs + j->comparer.roots.n);
+  for (int i = 0; i < p->claim_count; i++) rule_on_claim(j, i);
+  return judge_rule_by_claims(base);
+}
+
+static void clear(judge *base) {
+  comparer_clear(&((reference_judge *)base)->comparer);
+  plan_free(((reference_judge *)base)->plan);
+  numeric_free(base->ruling.oracle);
+}
+
+judge *reference_judge_new(const problem *p, coverage *branches) {
+  reference_judge *j = judge_alloc(sizeof *j, (judge){.p = p, .rule = rule_by_reference, .clear = clear});
+  graph *g = p->g;
+  arena *memory = j->base.memory;
+  ruling *r = &j->base.ruling;
+  values watched = branches ? coverage_watch(branches, p) : NO_VALUES, gradients = NO_VALUES;
+  r->oracle = numeric_new(g, p->outputs, NUMERIC_BARS);
+  r->choices = arena_array(memory, choice, p->claim_count);
+  r->comparisons = arena_array(memory, comparison, 2 * p->claim_count + p->outputs.n);
+  for (const claim *c = p->claims; c < p->claims + p->claim_count; c++) {
+    value terms = takes(p, SHORTCUT_ESTIMATED_ROUNDING) ? term_sizes(g, c->reference) : NO_VALUE;
+    values_push(g, &gradients, c->reference);
+    values_push(g, &gradients, terms ? terms : c->reference);
+    for (int k = 0; k < c->candidates.n; k++) values_push(g, &gradients, c->candidates.at[k]);
+    r->choices[c - p->claims].ruled_out = arena_array(memory, bool, c->candidates.n);
+  }
+  values tape = numeric_decisions(r->oracle)->tape;
+  values compared = values_append(g, values_append(g, p->outputs, p->cotangents), gradients);
+  j->branches = branches;
+  j->confirmer = confirmer_new(memory, p, r->oracle, r->comparisons);
+  j->comparer = comparer_for(p, compared, ROUND_CONSTANTS);
+  j->wanted = values_append(g, values_append(g, tape, compared), watched);
+  j->data = arena_array(memory, const cell *, j->wanted.n);
+  j->outputs = j->data + tape.n;
+  return &j->base;
+}

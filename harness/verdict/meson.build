@@ -1,0 +1,15 @@
+sources += files(
+  'agreement.c',
+  'compiled_probe.c',
+  'compiled_snapshot.c',
+  'confirm.c',
+  'evidence.c',
+  'judge.c',
+  'judge_compiled.c',
+  'judge_edges.c',
+  'judge_overflow.c',
+  'judge_reference.c',
+  'multiples.c',
+  'same_values.c',
+  'verdict.c',
+)

@@ -1,0 +1,114 @@
+/* Every threshold that bears on a verdict. How many points and samples there are is in problem/effort.c.
+ *
+ * A pass needs agreement where the tolerance is tight enough to mean something. A fail needs a difference
+ * that neither rounding nor a tie explains, from a reference that differences confirm. Whatever falls between
+ * is inconclusive, so most of these say where that gap begins or ends. */
+#pragma once
+
+#include "oracles/differences/numeric.h"
+
+#include <float.h>
+
+/* ---- The tolerance: a floor, and past it the spread of both sides under perturbation. ---- */
+
+/* One operation errs by half an ulp, a library function by a few, and a long sum by dozens of its terms'. Run
+ * in a narrower type, it is a library function at worst. */
+static const double OPERATION_ULPS = 64, DECLARED_OPERATION_ULPS = 2;
+/* Two operations on each side need no measuring. */
+static const double F64_FLOOR = 256 * DBL_EPSILON;
+/* Where rounding is estimated, each side is taken to pass through two rounded constants. */
+static const double ESTIMATED_CONSTANTS = 4;
+/* The square of anything smaller underflows, and a quotient rule may well square it. */
+static const double UNDERFLOW = 0x1p-500;
+/* The tolerance is this many times the furthest that any sample moved the two sides. */
+static const double SPREAD_MARGIN = 3;
+/* More samples will not explain a difference this many times the largest spread in its tensor. But one sample
+ * may by chance leave a value where it was, which would make any difference look hopeless. */
+static const double HOPELESS = 1e4;
+enum { LEAST_SAMPLES = 4 };
+/* A sum cancels in a few elements, and one more in each thousand; there it errs within this many times the
+ * tensor's mean error. */
+enum { FEW_CANCELLATIONS = 4, ELEMENTS_PER_CANCELLATION = 1000, CANCELLATION_ERROR = 64 };
+/* An expected value that `run` is given was itself computed in its declared type, by other code. */
+enum { EXPECTED_ULPS = 4, EXPECTED_SAMPLES = 12 };
+
+/* ---- What agreement shows. ---- */
+
+/* A gradient is resolved if it agrees to this share of its largest entry, or as well as this many roundings
+ * of the coarsest constant let it: a deep network passes through about so many. */
+static const double FEW_DIGITS = 1e-3, CONSTANT_ROUNDINGS = 32;
+/* It is known to be zero if its tolerance is under this share of the cotangents, plus this many of those
+ * roundings: the terms that cancel in it may be that much larger than a cotangent. */
+static const double ZERO_SHARE = 1e-6, ZERO_ROUNDINGS = 1e3;
+/* Rounding in f64 seldom reaches this share of a value. So a smaller change does not count: in a mutant's
+ * gradient, in a branch's margin, in a multiple, or as a doubt at a point that cannot be judged. A reference
+ * that rounding alone moves by more changes wholly within the smallest step that differences can take. */
+static const double NEGLIGIBLE = 1e-9;
+
+/* ---- Points that are set aside. ---- */
+
+/* A decision is tied if it flips within this share of its inputs. Among n decisions some lie within 1 / n, so
+ * the margin is then narrowed, to leave this chance that an ordinary point counts as tied. */
+static const double TIE_MARGIN = 0x1p-20, TIE_CHANCE = 1e-3;
+/* A mismatch hangs on ties if free decisions move it this much of the way: a few ties share it out. */
+static const double TIE_SHARE = 0.25;
+/* f64 cannot cube anything larger, as a quotient rule and its cotangent do. */
+static const double CUBABLE = 0x1p340;
+
+/* ---- Confirming the reference. Error bars are shares of the slope's size. ---- */
+
+static const numeric_bars NUMERIC_BARS = {
+    .screen = 0x1p-23,   /* two evaluations that agree so well need no error bar */
+    .sharp = 1e-6,       /* no better step is looked for */
+    .usable = 1e-3,      /* a wider bar confirms nothing */
+    .flat = 1e-9,        /* of the function's own values: the slope is zero */
+    .seconding = 1e-2,   /* a second step must be this good to join in a refutation */
+    .kink = 1e-6,        /* of a value's change: free and frozen evaluation have parted */
+    .operation_ulps = 64 /* as above */
+};
+/* A gradient far smaller than the largest is lost in the forward's noise, so it is judged as if it were this
+ * share of it. */
+static const double LEAST_SHARE = 1.0 / 64;
+
+/* ---- A train step's multiple. ---- */
+
+/* A value within this of some multiple of the reference is one: bf16 constants move it as far. */
+static const double CLEAN = 1e-2;
+/* Distances within this factor are alike, as are any under the floor, and elementwise errors within this
+ * ratio. Of candidates that are alike, the latest is taken. */
+static const double ALIKE_DISTANCE = 4, DISTANCE_FLOOR = 1e-13, ALIKE_ERROR = 1.01;
+/* Two gradients outvote a first if they are this many times nearer to each other, and it is further from
+ * them than f32 constants explain. */
+static const double OUTVOTING = 100, OTHER_MULTIPLE = 1e-5;
+/* A multiple that changes by less from point to point is a constant. */
+static const double SAME_MULTIPLE = 1e-6;
+/* The gradient at which descent is tested: it outweighs a scalar parameter's momentum. */
+static const double STRONG_GRADIENT = 1e4;
+
+/* ---- Edges. ---- */
+
+/* A mismatch counts when it is this many times the error bars, which also bound how far from linear the
+ * slopes are. */
+static const double CLEAR = 30;
+/* Ties that hold this far along a direction hold over the steps that differences take. */
+static const double TIE_DISTANCE = 0x1p-24;
+/* A slope is finite if it is known to this share of itself, or of a slope so small as to be flat. */
+static const double TAME_BAR = 1e-2, FLAT_SLOPE = 1e-3;
+/* A function such as a median is odd without being linear, and passes for linear in one sum of three by
+ * chance. */
+enum { LINEARITY_DIRECTIONS = 16 };
+/* The forward fits its type if keeping to the range changes it by less than bf16's rounding does. The true
+ * gradient must leave room to be summed. */
+static const double FITTING_FORWARD = 1e-2, GRADIENT_HEADROOM = 2;
+
+/* ---- Compiled kernels, whose backward may lose half of its digits. ---- */
+
+/* Its noise is this many deviations, which a million elements do not reach by chance. */
+static const double NOISE_DEVIATIONS = 8;
+/* A confirmation must be good to so many times those lost digits, and need not be better than the second. */
+static const double CONFIRMING_MARGIN = 8, FINEST_CONFIRMATION = 1e-6;
+/* A kink bends a function alike at two widths 8 times apart. Noise bends it 8 times more at the narrow one,
+ * and curvature at the wide one; these lie between. */
+static const double NOISY_BEND = 3, CURVED_BEND = 4;
+/* A second kink nearby cancels the first only if it is about as large, and then adds as much again. */
+static const double KINK_MARGIN = 4;
