@@ -1,8 +1,7 @@
 /* libvjpcheck: checks that a backward computes the gradient of its forward. docs/library.md is the manual.
  *
  * Nothing here prints, exits or aborts on bad input: that gives VJPCHECK_ERROR and a message. Structs hold
- * only fixed-width numbers and pointers, and zero is every field's default, so that ctypes can mirror them.
- */
+ * only fixed-width numbers and pointers, and zero is every field's default, so ctypes can mirror them. */
 #ifndef VJPCHECK_H
 #define VJPCHECK_H
 

@@ -59,8 +59,7 @@ static void compare(run_result *r, case_result *now, const case_result *before) 
     compare_failures(now, before);
 }
 
-/* Each case is there with its seed and without. Without, the best of several stands, and excuses the least.
- */
+/* Each case is there with its seed and without. Without, the best of several stands: it excuses least. */
 static GHashTable *index_cases(const run_result *r) {
   GHashTable *index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   for (guint i = 0; i < r->cases->len; i++) {

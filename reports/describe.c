@@ -23,8 +23,7 @@ char *case_label(const case_result *c) {
                      c->seed, ")", NULL);
 }
 
-/* Lists the failing gradients that inherit from `cause`, or all of them if it is NULL. Returns their number.
- */
+/* Lists the failing gradients that inherit from `cause`, or all of them if it is NULL. Returns how many. */
 static int list_failing(GString *out, const case_result *c, const char *cause) {
   int count = 0;
   for (const gradient_result *g = c->gradients; g < c->gradients + c->gradient_count; g++)

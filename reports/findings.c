@@ -2,8 +2,6 @@
 
 #include "reports/describe.h"
 
-#include <string.h>
-
 typedef enum { BLOCKS_NEVER, BLOCKS_IF_STRICT, BLOCKS_ALWAYS } blocking;
 
 static const struct {

@@ -2,7 +2,6 @@
  * Only so many get their whole record, which is what keeps a page of 100,000 cases quick. */
 #include "reports/describe.h"
 #include "reports/findings.h"
-#include "reports/json_write.h"
 #include "reports/page_assets.h"
 #include "reports/writers.h"
 

@@ -1,9 +1,7 @@
 /* Reads back what json_write.c writes. Only a case's name and verdict are required, and unknown fields are
- * passed over, so that reports stay readable as fields are added. Findings are not read: each review makes
- * its own.
- */
-#include "reports/json_write.h"
+ * passed over, so that reports stay readable as fields are added. Each review makes its own findings. */
 #include "reports/review.h"
+#include "reports/writers.h"
 #include "support/error.h"
 
 #include <math.h>
@@ -12,8 +10,7 @@
 /* Bounds every count, so that sums of them cannot overflow. */
 static const double LARGEST_COUNT = MAX_ELEMENTS, LARGEST_TOTAL = 0x1p46;
 
-/* The first complaint is kept, and reading goes on with stand-ins, so that callers need not check each field.
- */
+/* The first complaint is kept, and reading goes on with stand-ins, so callers need not check each field. */
 typedef struct {
   arena *memory; /* of the case being read */
   GError *error;
@@ -193,8 +190,8 @@ static fault read_fault(reader *r, const cJSON *object) {
 }
 
 static parameter read_parameter(reader *r, const cJSON *item) {
-  g_autofree char *json = json_print_as_read(item);
-  return (parameter){arena_string(r->memory, item->string), 0, arena_string(r->memory, json)};
+  return (parameter){arena_string(r->memory, item->string), 0,
+                     arena_take(r->memory, json_print_as_read(item))};
 }
 
 static void read_lists(reader *r, const cJSON *object, case_result *c) {

@@ -1,5 +1,3 @@
-#include "reports/json_write.h"
-
 #include "reports/describe.h"
 #include "reports/findings.h"
 #include "reports/writers.h"

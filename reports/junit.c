@@ -20,13 +20,13 @@ static void seconds(xmlTextWriterPtr w, double time) {
 
 typedef struct {
   int64_t tests, failures, errors, skipped;
-} tally;
+} totals;
 
 static void number(xmlTextWriterPtr w, const char *key, int64_t count) {
   xmlTextWriterWriteFormatAttribute(w, BAD_CAST key, "%" G_GINT64_FORMAT, count);
 }
 
-static void counts(xmlTextWriterPtr w, const tally *t) {
+static void counts(xmlTextWriterPtr w, const totals *t) {
   number(w, "tests", t->tests), number(w, "failures", t->failures), number(w, "errors", t->errors);
 }
 
@@ -78,10 +78,10 @@ static GArray *list_entries(const run_result *r) {
   return entries;
 }
 
-static tally count_entries(const entry *first, guint count) {
+static totals count_entries(const entry *first, guint count) {
   int64_t marked[MARK_SKIPPED + 1] = {0};
   for (guint i = 0; i < count; i++) marked[first[i].mark]++;
-  return (tally){count, marked[MARK_FAILURE], marked[MARK_ERROR], marked[MARK_SKIPPED]};
+  return (totals){count, marked[MARK_FAILURE], marked[MARK_ERROR], marked[MARK_SKIPPED]};
 }
 
 static char *entry_message(const entry *e) {
@@ -125,7 +125,7 @@ static char *unique_name(GHashTable *taken, const char *classname, const entry *
 static void write_suite(xmlTextWriterPtr w, const run_result *r, const overview *o, GHashTable *taken,
                         const entry *first, guint count) {
   const suite_result *s = first->suite;
-  tally t = count_entries(first, count);
+  totals t = count_entries(first, count);
   g_autofree char *own_seed = g_strdup_printf("%" G_GUINT64_FORMAT, r->seed);
   const char *seed = !r->stored ? own_seed : first->about.c ? first->about.c->seed : NULL;
   /* Jenkins reads all before the last dot as a package. */
@@ -164,7 +164,7 @@ char *report_junit(const run_result *r) {
   g_autoptr(GArray) entries = list_entries(r);
   g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   const entry *all = (const entry *)(const void *)entries->data;
-  tally total = count_entries(all, entries->len);
+  totals total = count_entries(all, entries->len);
   xmlTextWriterSetIndent(w, 1);
   xmlTextWriterStartDocument(w, NULL, "UTF-8", NULL);
   start(w, "testsuites");

@@ -40,6 +40,11 @@ void arena_free(arena *a) {
   g_free(a);
 }
 
+void *arena_take(arena *a, void *block) {
+  a->large = g_slist_prepend(a->large, block);
+  return block;
+}
+
 void *arena_alloc(arena *a, size_t bytes) {
 #ifndef ARENAS_USE_MALLOC /* for sanitizers, which only see the bounds of what malloc gives */
   if (bytes < LARGE_BYTES) {
@@ -49,8 +54,7 @@ void *arena_alloc(arena *a, size_t bytes) {
     return obstack_alloc(&a->small, (int)bytes);
   }
 #endif
-  a->large = g_slist_prepend(a->large, allocate(bytes));
-  return a->large->data;
+  return arena_take(a, allocate(bytes));
 }
 
 void *arena_zeroed(arena *a, size_t bytes) { return memset(arena_alloc(a, bytes), 0, bytes); }

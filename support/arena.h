@@ -11,6 +11,8 @@ arena *arena_new(void);
 arena *arena_new_small(void);
 void arena_free(arena *a);
 void *arena_alloc(arena *a, size_t bytes);
+/* Makes a block from g_malloc its own. */
+void *arena_take(arena *a, void *block);
 void *arena_zeroed(arena *a, size_t bytes);
 void *arena_copy(arena *a, const void *from, size_t bytes);
 char *arena_text(arena *a, const char *text, size_t length);

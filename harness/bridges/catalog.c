@@ -2,7 +2,6 @@
 #include "harness/bridges/bridge.h"
 
 #include "harness/bridges/layers.h"
-#include "harness/bridges/pack_layers.h"
 
 #include <string.h>
 

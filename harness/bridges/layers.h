@@ -29,6 +29,11 @@ bridge_builder build_rmsnorm, build_log_softmax;
 /* attention.c, rope.c, embedding.c, recurrent.c */
 extern const layer attention_layer, rope_layer;
 bridge_builder build_attention, build_rope, build_embedding, build_recurrent;
-/* program.c */
+/* random_chain.c */
 enum { PROGRAM_STEPS = 6, PROGRAM_LAYERS = 18 };
 bridge_builder build_program;
+
+/* pack_layers.c, under the pattern "b * c". The backward of each is the other. */
+extern const layer pack_layer;
+/* Ends the chain with an output for each of up to three parts. */
+void chain_unpack(chain *c, int count, const dims *stars);

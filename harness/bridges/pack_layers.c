@@ -1,4 +1,4 @@
-#include "harness/bridges/pack_layers.h"
+#include "harness/bridges/layers.h"
 
 #include "kernels/ops/pack.h"
 #include "oracles/definitions/definitions.h"

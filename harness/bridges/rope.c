@@ -1,5 +1,4 @@
-/* Rotary position embedding. A rotation's transpose is its inverse, so the backward turns dy the other way.
- */
+/* Rotary position embedding. A rotation's transpose is its inverse, so the backward turns dy back. */
 #include "harness/bridges/layers.h"
 
 #include <math.h>

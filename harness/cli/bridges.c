@@ -60,14 +60,10 @@ bool command_bridges(invocation *call, GError **error) {
   g_autoptr(source) built_in = source_open(NULL, NULL, 0, error);
   g_autoptr(GPtrArray) ops = source_choose(built_in, call->words, error);
   if (!ops || !pin_sizes(ops, pinned, error)) return false;
-  campaign c = {call->options,
-                true,
-                MAX(only, 0),
-                only < 0 ? cases : (int64_t)only + 1,
-                .shards = 1,
-                .listed_passes = lists_passes(call) ? G_MAXINT64 : 0,
-                .most_failures = G_MAXINT64,
-                .command = call->rerun->str};
+  campaign c = {call->options, true, MAX(only, 0), only < 0 ? cases : (int64_t)only + 1, .shards = 1};
+  c.listed_passes = lists_passes(call) ? G_MAXINT64 : 0;
+  c.most_failures = G_MAXINT64;
+  c.command = call->rerun->str;
   if (list) return list_bridges(ops, error);
   if (print)
     return ops->len == 1 ? print_case(&c, ops->pdata[0], error) : refuse(error, "--print takes one bridge");

@@ -1,7 +1,6 @@
 /* vjpcheck check, and vjpcheck mutate */
 #include "harness/cli/commands.h"
 
-#include "harness/cli/targets.h"
 #include "support/clock.h"
 #include "support/parallel.h"
 #include "support/text.h"
@@ -56,7 +55,8 @@ static void check_target(void *context, int64_t i) {
 }
 
 static void check_paths(invocation *call, bool mutates) {
-  g_autoptr(GArray) targets = find_targets(call->words, call->options.backward);
+  g_autoptr(arena) memory = arena_new();
+  g_autoptr(GArray) targets = find_targets(call->words, call->options.backward, memory);
   g_autofree case_result **results = g_new0(case_result *, 2 * (size_t)targets->len);
   /* Small cases share out the cores. Then the large ones get all the cores, and the memory, in turn. */
   batch b = {call, targets, results, mutates, true};

@@ -58,3 +58,13 @@ void add_interruption(run_result *r);
 /* Both set the outcome. The second prints the terminal's report too. */
 void write_reports(invocation *call, run_result *r);
 void finish_run(invocation *call, run_result *r, bool by_suite);
+
+/* targets.c: from the paths on a command line to the things to check. */
+typedef struct {
+  const char *name, *forward, *backward; /* the last two are paths; there may be no backward */
+  const char *flaw;                      /* if set, why it cannot be checked */
+} target;
+
+/* Folders are searched for graph files at any depth, in name order. NAME.fwd.EXT and NAME.bwd.EXT make one
+ * target, whichever of them is named. Returns an array of `target`. */
+GArray *find_targets(char **paths, const char *backward, arena *memory);

@@ -65,8 +65,7 @@ static bool dispatch(invocation *call, GError **error) {
 int main(int argc, char **argv) {
   /* Only the character set follows the locale: numbers are always read and written with a point. */
   (void)setlocale(LC_CTYPE, "");
-  /* Scratch is freed and wanted again all the time. Handing it back to the system would fault it in afresh.
-   */
+  /* Scratch is freed and wanted again all the time. Handing it back to the system would refault it. */
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
   g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION, give_up, NULL);

@@ -1,7 +1,7 @@
 /* vjpcheck replay */
 #include "harness/cli/commands.h"
 
-#include "harness/fuzz/saved.h"
+#include "harness/fuzz/trial.h"
 #include "support/files.h"
 
 static const char SUITE[] = "saved";

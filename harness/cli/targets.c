@@ -1,28 +1,20 @@
-#include "harness/cli/targets.h"
+#include "harness/cli/commands.h"
 
 #include "support/files.h"
 
 #include <string.h>
 
 typedef struct {
+  arena *memory;
   GArray *targets;
   GHashTable *seen;
   int found; /* in the folder being searched */
 } search;
 
-static void target_clear(void *item) {
-  target *t = item;
-  g_free(t->name), g_free(t->forward), g_free(t->backward), g_free(t->flaw);
-}
-
-/* Takes the target's strings. */
 static void add(search *s, target t) {
   g_autofree char *forward = g_canonicalize_filename(t.forward, NULL),
                   *backward = t.backward ? g_canonicalize_filename(t.backward, NULL) : NULL;
-  if (g_hash_table_add(s->seen, g_strjoin("\n", forward, backward, NULL)))
-    g_array_append_val(s->targets, t);
-  else
-    target_clear(&t);
+  if (g_hash_table_add(s->seen, g_strjoin("\n", forward, backward, NULL))) g_array_append_val(s->targets, t);
 }
 
 /* Where ".fwd" or ".bwd", in either case, stands before the extension; or -1. */
@@ -34,34 +26,28 @@ static ptrdiff_t half_marker(const char *path) {
   return marked ? extension - 4 - path : -1;
 }
 
-static char *half_named(const char *path, ptrdiff_t marker, char letter) {
-  char *half = g_strdup(path);
-  half[marker + 1] = g_ascii_isupper(path[marker + 1]) ? g_ascii_toupper(letter) : letter;
-  return half;
-}
-
 static const char *const extensions[] = {".mlir", ".onnx", ".json"};
 
 /* The half with the same extension; failing that, the one that exists in another format. */
-static char *other_half(const char *path, ptrdiff_t marker, char letter, char **flaw) {
-  g_autofree char *same = half_named(path, marker, letter);
-  char *found = NULL;
+static char *other_half(search *s, const char *path, ptrdiff_t marker, char letter, const char **flaw) {
+  char *same = arena_string(s->memory, path), *found = NULL;
+  same[marker + 1] = g_ascii_isupper(path[marker + 1]) ? g_ascii_toupper(letter) : letter;
   for (size_t i = 0; i < G_N_ELEMENTS(extensions) && !g_file_test(same, G_FILE_TEST_EXISTS); i++) {
-    g_autofree char *other = g_strdup_printf("%.*s%s", (int)marker + 4, same, extensions[i]);
+    char *other = arena_printf(s->memory, "%.*s%s", (int)marker + 4, same, extensions[i]);
     if (!g_file_test(other, G_FILE_TEST_EXISTS)) continue;
     if (found && !*flaw)
-      *flaw = g_strdup_printf("both %s and %s could be meant: choose with --backward", found, other);
-    if (!found) found = g_steal_pointer(&other);
+      *flaw = arena_printf(s->memory, "both %s and %s could be meant: choose with --backward", found, other);
+    if (!found) found = other;
   }
-  return found ? found : g_steal_pointer(&same);
+  return found ? found : same;
 }
 
 static void add_file(search *s, const char *path) {
   ptrdiff_t marker = half_marker(path);
-  target t = {marker < 0 ? g_strdup(path) : g_strndup(path, (size_t)marker)};
+  target t = {marker < 0 ? path : arena_text(s->memory, path, (size_t)marker)};
   bool is_forward = marker < 0 || g_ascii_tolower(path[marker + 1]) == 'f';
-  t.forward = is_forward ? g_strdup(path) : other_half(path, marker, 'f', &t.flaw);
-  if (marker >= 0) t.backward = is_forward ? other_half(path, marker, 'b', &t.flaw) : g_strdup(path);
+  t.forward = is_forward ? path : other_half(s, path, marker, 'f', &t.flaw);
+  if (marker >= 0) t.backward = is_forward ? other_half(s, path, marker, 'b', &t.flaw) : path;
   add(s, t);
 }
 
@@ -71,16 +57,13 @@ static bool is_graph_file(const char *path) {
          (path_has_extension(path, ".json") && half_marker(path) >= 0);
 }
 
-static void add_flaw(search *s, const char *path, const char *flaw) {
-  add(s, (target){g_strdup(path), g_strdup(path), NULL, g_strdup(flaw)});
-}
-
 static void add_found(void *context, const char *path, const GError *unreadable) {
   search *s = context;
   if (!unreadable && !is_graph_file(path)) return;
   s->found++;
+  path = arena_string(s->memory, path);
   if (unreadable)
-    add_flaw(s, path, unreadable->message);
+    add(s, (target){path, path, .flaw = arena_string(s->memory, unreadable->message)});
   else
     add_file(s, path);
 }
@@ -88,16 +71,15 @@ static void add_found(void *context, const char *path, const GError *unreadable)
 static void add_folder(search *s, const char *path) {
   s->found = 0;
   folder_walk(path, add_found, s);
-  if (s->found == 0) add_flaw(s, path, "the folder holds no .mlir file and no model");
+  if (s->found == 0) add(s, (target){path, path, .flaw = "the folder holds no .mlir file and no model"});
 }
 
-GArray *find_targets(char **paths, const char *backward) {
+GArray *find_targets(char **paths, const char *backward, arena *memory) {
   g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-  search s = {g_array_new(FALSE, FALSE, sizeof(target)), seen};
-  g_array_set_clear_func(s.targets, target_clear);
+  search s = {memory, g_array_new(FALSE, FALSE, sizeof(target)), seen};
   for (; *paths; paths++) {
     if (backward)
-      add(&s, (target){g_strdup(*paths), g_strdup(*paths), g_strdup(backward), NULL});
+      add(&s, (target){*paths, *paths, backward});
     else if (!g_file_test(*paths, G_FILE_TEST_IS_DIR))
       add_file(&s, *paths);
     else

@@ -20,7 +20,7 @@ static void note_values(const evidence *e, point at) {
 
 /* Describes the gradients that first differ at this point. `described` is by argument. */
 static bool explain(evidence *e, const failure *f, bool locates, bool *described, GError **error) {
-  const ruling *r = e->fresh && e->failures->len == 1 ? e->fresh : judge_point(e->judge, &f->where, error);
+  const ruling *r = e->fresh && e->failure_count == 1 ? e->fresh : judge_point(e->judge, &f->where, error);
   if (!r || r->outcome != POINT_DIFFERS) return r != NULL;
   for (int i = 0; i < r->p->claim_count; i++) {
     const claim *c = &r->p->claims[i];
@@ -57,8 +57,8 @@ void diagnose(evidence *e) {
   g_autoptr(GError) error = NULL;
   g_autofree bool *described = g_new0(bool, argument_count(e->p));
   bool located = false;
-  for (guint i = 0; i < e->failures->len && !error; i++) {
-    const failure *f = &g_array_index(e->failures, failure, i);
+  for (int i = 0; i < e->failure_count && !error; i++) {
+    const failure *f = &e->failures[i];
     if (f->is_ordinary) explain(e, f, !located && f->wrong == e->most_wrong, described, &error);
     if (!f->is_ordinary) note_values(e, f->where.at);
     located |= f->wrong == e->most_wrong;

@@ -8,13 +8,11 @@
 #include "support/order.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { MOST_SUSPECTS = 25, MOST_FAULTS = 5, FARTHEST = 2 * MOST_SUSPECTS, FEEDER_DEPTH = 3 };
 /* An error this many times a gradient means that the true one is all but zero. */
 static const double ERROR_OF_A_ZERO = 1e6;
-/* Values must match far more closely than the least wrong gradient does, or it would pass for right itself.
- */
+/* Values must match far more closely than the least wrong gradient does, or it would pass for right. */
 static const double CLOSER = 100, LOOSEST_MATCH = 1e-6, TIGHTEST_MATCH = 1e-13;
 
 typedef struct {
@@ -56,8 +54,7 @@ static bool *cone_of_claim(const locator *l, int i) {
   values kept = NO_VALUES;
   for (int k = 0; k < roots.n; k++)
     if (used[roots.at[k]]) values_push(l->flat, &kept, roots.at[k]);
-  g_autofree bool *cone = graph_cone(l->flat, kept);
-  return arena_copy(l->memory, cone, (size_t)l->flat->size);
+  return arena_take(l->memory, graph_cone(l->flat, kept));
 }
 
 /* A sum that is right says little about its terms, which could be in the wrong order or cancel. */
@@ -81,8 +78,7 @@ static void clear_lines(locator *l) {
     if (forward || ((right[image->id] || true_owner(l, v)) && vouches_for_operands(l, image)))
       values_push(l->flat, &seeds, v);
   }
-  g_autofree bool *cleared = graph_cone(l->flat, seeds);
-  l->cleared = arena_copy(l->memory, cleared, (size_t)l->flat->size);
+  l->cleared = arena_take(l->memory, graph_cone(l->flat, seeds));
   for (int i = 0; i < graph_arguments(l->flat).n; i++) l->cleared[graph_arguments(l->flat).at[i]] = true;
 }
 
@@ -95,9 +91,9 @@ static int count_suspects(const locator *l, const bool *cone, const bool *within
 }
 
 static source_line quote(const locator *l, const program *file, int line) {
-  g_autofree char *text = program_line(file, line), *from = program_line_origin(file, line);
   arena *memory = l->result->memory;
-  return (source_line){line, arena_string(memory, text), arena_string(memory, from)};
+  return (source_line){line, arena_take(memory, program_line(file, line)),
+                       arena_take(memory, program_line_origin(file, line))};
 }
 
 static void add_line(GArray *lines, int line) {

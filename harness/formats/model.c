@@ -7,7 +7,7 @@
 
 model_reader model_start(program *p, const model_options *options) {
   size_t patterns = options->parameters ? g_strv_length(options->parameters) : 0;
-  p->function = g_strdup("main");
+  p->function = "main";
   return (model_reader){p, options, g_string_new(NULL), g_array_new(FALSE, FALSE, sizeof(mlir_name)),
                         arena_array(p->g->memory, bool, patterns)};
 }
@@ -16,7 +16,7 @@ bool model_finish(model_reader *r, GError **error) {
   for (int i = 0; r->options->parameters && r->options->parameters[i]; i++)
     if (!r->matched[i])
       return refuse(error, " no float weight matches --parameter %s", r->options->parameters[i]);
-  r->p->text = g_strdup(r->listing->str);
+  r->p->text = arena_string(r->p->g->memory, r->listing->str);
   r->p->arguments = arena_copy(r->p->g->memory, r->arguments->data, sizeof(mlir_name) * r->arguments->len);
   return true;
 }
@@ -73,22 +73,6 @@ void model_define(model_reader *r, const char *name, value v) {
 value model_use(model_reader *r, const char *name) {
   const values *found = g_hash_table_lookup(r->p->names, key_for(r, name));
   return found ? found->at[0] : graph_fail(r->p->g, "\"%s\" is not defined before it is used", name);
-}
-
-bool model_fit_backward(program **forward, const program *backward, const model_options *options,
-                        GError **error) {
-  const program *p = *forward;
-  int weights = (int)p->weights->len, cotangents = values_floats(p->g, p->g, p->g->results).n;
-  if (options->all_parameters || options->parameters || weights == 0 || !strcmp(p->path, "-") ||
-      graph_arguments(backward->g).n != graph_arguments(p->g).n + weights + cotangents)
-    return true;
-  model_options lifting = *options;
-  lifting.all_parameters = true;
-  program *lifted = program_read(p->path, NULL, &lifting, error);
-  if (!lifted) return false;
-  program_free(*forward);
-  *forward = lifted;
-  return true;
 }
 
 /* The N of NAME=N, or -1. Exporters write whole expressions as names, so the last '=' divides. */

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "harness/formats/program.h"
-#include "kernels/eval/plan.h"
 
 typedef struct {
   program *p;
@@ -29,11 +28,6 @@ point model_given(model_reader *r);
 /* Both fail the graph: on a name that is taken, and on one that is not defined. */
 void model_define(model_reader *r, const char *name, value v);
 value model_use(model_reader *r, const char *name);
-
-/* Reads the forward again with all its weights as parameters, if no option chose any and the backward takes
- * just that many more arguments. */
-bool model_fit_backward(program **forward, const program *backward, const model_options *options,
-                        GError **error);
 
 /* Whether each --dim is NAME=N. */
 bool model_options_check(const model_options *options, GError **error);

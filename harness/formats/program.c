@@ -37,7 +37,7 @@ static const char *choose_function(const program *p, GError **error) {
 static bool load_stablehlo(program *p, const char *function, GError **error) {
   p->module = mlir_parse(p->text, error);
   if (!p->module || (!function && !(function = choose_function(p, error)))) return false;
-  p->function = g_strdup(function + (*function == '@'));
+  p->function = arena_string(p->g->memory, function + (*function == '@'));
   if (!program_defines(p, p->function)) return refuse(error, " there is no function @%s", p->function);
   return stablehlo_read(p, error);
 }
@@ -69,15 +69,14 @@ static bool load_bytes(program *p, const char *bytes, size_t size, const char *f
   g_autofree char *text = text_decode(bytes, size, error);
   if (!text) return false;
   if (is_json(p->path, text)) return is_main(function, error) && torchlean_read(p, text, options, error);
-  p->text = g_steal_pointer(&text);
+  p->text = arena_take(p->g->memory, g_steal_pointer(&text));
   return load_stablehlo(p, function, error);
 }
 
 program *program_from_bytes(const char *path, const char *bytes, size_t size, const char *function,
                             const model_options *options, GError **error) {
-  g_autoptr(program) p = g_new0(program, 1);
-  p->path = g_strdup(path);
-  p->g = graph_new();
+  graph *g = graph_new();
+  g_autoptr(program) p = arena_copy(g->memory, &(program){arena_string(g->memory, path), .g = g}, sizeof *p);
   p->names = g_hash_table_new(g_str_hash, g_str_equal);
   p->locations = g_hash_table_new(NULL, NULL);
   p->expectations = g_array_new(FALSE, FALSE, sizeof(expectation));
@@ -106,12 +105,8 @@ void program_free(program *p) {
   g_array_free(p->expectations, TRUE);
   g_hash_table_destroy(p->locations);
   g_hash_table_destroy(p->names);
-  graph_free(p->g);
   mlir_free(p->module);
-  g_free(p->function);
-  g_free(p->text);
-  g_free(p->path);
-  g_free(p);
+  graph_free(p->g);
 }
 
 value program_find_value(const program *p, const char *key, GError **error) {

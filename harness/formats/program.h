@@ -11,8 +11,7 @@ typedef struct {
   bool exact; /* expect_eq, as against expect_close and expect_almost_eq */
 } expectation;
 
-/* How to read an ONNX or TorchLean model. Lists end in NULL, or are NULL. docs/onnx.md says what each does.
- */
+/* How to read an ONNX or TorchLean model. Lists end in NULL, or are NULL. See docs/onnx.md. */
 typedef struct {
   char **dimensions, **parameters, **inputs;
   gboolean all_parameters;
@@ -31,8 +30,8 @@ typedef struct {
 } node_source;
 
 typedef struct {
-  char *path, *text, *function; /* a model's text is a listing, with a line per node */
-  mlir_module *module;          /* NULL for a model */
+  const char *path, *text, *function; /* a model's text is a listing, with a line per node */
+  mlir_module *module;                /* NULL for a model */
   graph *g;
   const mlir_name *arguments;
   GHashTable *names;     /* of the function's own values, to `values` */
@@ -77,8 +76,7 @@ bool program_defines(const program *p, const char *function);
 const char *program_argument_name(const program *p, int position);
 /* What the argument's loc() calls it, or NULL. Free with g_free. */
 char *program_argument_label(const program *p, int position);
-/* The position of an argument given by name (with or without %), label or number; -1 with an error if none.
- */
+/* The position of an argument given by name (with or without %), label or number; or -1, with an error. */
 int program_find_argument(const program *p, const char *key, GError **error);
 /* Splits the option NAME=REST, and finds the argument. */
 int program_split_option(const program *p, const char *option, const char *usage, const char **rest,

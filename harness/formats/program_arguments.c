@@ -49,10 +49,8 @@ int program_read_input(const program *p, const char *option, arena *memory, cons
   int i = program_split_option(p, option, "--input takes NAME=FILE", &path, error);
   if (i < 0) return -1;
   const node *x = node_at(p->g, graph_arguments(p->g).at[i]);
-  g_autofree cell *cells = npy_read(path, &x->type, error);
-  if (!cells) return -1;
-  *data = arena_copy(memory, cells, sizeof(cell) * (size_t)x->count);
-  return i;
+  *data = arena_take(memory, npy_read(path, &x->type, error));
+  return *data ? i : -1;
 }
 
 point program_given(const program *p, char *const *inputs, GError **error) {

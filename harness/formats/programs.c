@@ -1,4 +1,14 @@
-#include "harness/formats/model.h"
+#include "harness/formats/program.h"
+
+#include "kernels/graph/compose.h"
+
+/* Whether no option made parameters of a model's weights, and the backward takes just that many more. */
+static bool lacks_parameters(const programs *both, const model_options *options) {
+  const program *p = both->forward;
+  int weights = (int)p->weights->len, cotangents = values_floats(p->g, p->g, p->g->results).n;
+  return !options->all_parameters && !options->parameters && weights > 0 && !g_str_equal(p->path, "-") &&
+         graph_arguments(both->backward->g).n == graph_arguments(p->g).n + weights + cotangents;
+}
 
 bool programs_read(programs *p, const char *forward, const char *backward, const char *function,
                    const model_options *options, GError **error) {
@@ -8,7 +18,11 @@ bool programs_read(programs *p, const char *forward, const char *backward, const
     return true;
   p->backward = backward ? program_read(backward, NULL, &(model_options){options->dimensions}, error)
                          : program_parse(p->forward->path, p->forward->text, "backward", error);
-  return p->backward && model_fit_backward(&p->forward, p->backward, options, error);
+  if (!p->backward || !lacks_parameters(p, options)) return p->backward != NULL;
+  program_free(p->forward);
+  p->forward =
+      program_read(forward, NULL, &(model_options){options->dimensions, NULL, options->inputs, true}, error);
+  return p->forward != NULL;
 }
 
 bool programs_parse(programs *p, const char *forward, const char *backward, GError **error) {

@@ -1,7 +1,6 @@
 #include "harness/fuzz/campaign.h"
 
 #include "harness/fuzz/generate.h"
-#include "harness/fuzz/saved.h"
 #include "support/clock.h"
 #include "support/files.h"
 #include "support/mix.h"
@@ -24,7 +23,7 @@ typedef struct {
 
 typedef struct {
   cause cause;
-  char *words, *params, *values, *path;
+  const char *words, *params, *values, *path;
   bool created; /* the file was not there before this run */
   int64_t cases;
   double size;
@@ -42,17 +41,10 @@ typedef struct {
 
 typedef struct {
   const campaign *c;
+  arena *memory;
   double deadline;
   GError *error;
 } campaign_state;
-
-static void group_clear(void *item) {
-  group *g = item;
-  g_free(g->words);
-  g_free(g->params);
-  g_free(g->values);
-  g_free(g->path);
-}
 
 static void save(campaign_state *s, group *g, const trial *t, const cJSON *witness) {
   g_autofree char *name = NULL, *text = saved_text(t, witness, &name);
@@ -60,8 +52,7 @@ static void save(campaign_state *s, group *g, const trial *t, const cJSON *witne
   bool is_new = !g_file_test(path, G_FILE_TEST_EXISTS);
   if (is_new && !file_write(path, text, strlen(text), s->error ? NULL : &s->error)) return;
   if (g->created) g_unlink(g->path);
-  g_free(g->path);
-  g->path = g_steal_pointer(&path);
+  g->path = arena_take(s->memory, g_steal_pointer(&path));
   g->created = is_new;
 }
 
@@ -86,16 +77,10 @@ static void add_to_group(campaign_state *s, track *k, const trial *t) {
   g_auto(trial) again = {t->op, t->setting, t->options, .wants_values = true};
   if (!t->mishap && t->result->verdict == VERDICT_FAIL && !interrupted) trial_run(&again);
   g_autoptr(cJSON) params = setting_json(&t->op->space, &t->setting);
-  group smaller = {own,
-                   trial_cause(t),
-                   json_print(params),
-                   again.values ? json_print(again.values) : NULL,
-                   g_steal_pointer(&g->path),
-                   g->created,
-                   g->cases,
-                   size};
-  group_clear(g);
-  *g = smaller;
+  g->words = arena_take(s->memory, trial_cause(t));
+  g->params = arena_take(s->memory, json_print(params));
+  g->values = again.values ? arena_take(s->memory, json_print(again.values)) : NULL;
+  g->size = size;
   if (s->c->corpus) save(s, g, t, again.values);
 }
 
@@ -184,20 +169,18 @@ uint64_t campaign_seed(const campaign *c, const lowering *op) {
 
 bool campaign_run(const campaign *c, const GPtrArray *ops, run_result *r, GString *summary, GError **error) {
   double started = clock_seconds();
-  campaign_state s = {c, c->seconds > 0 ? started + c->seconds : INFINITY};
+  g_autoptr(arena) memory = arena_new();
+  campaign_state s = {c, memory, c->seconds > 0 ? started + c->seconds : INFINITY};
   g_autofree track *tracks = g_new0(track, ops->len);
   for (guint i = 0; i < ops->len; i++) {
     const lowering *op = ops->pdata[i];
     uint64_t seed = campaign_seed(c, op);
-    tracks[i] =
-        (track){op,
-                seed,
-                generator_new(&op->space, op->bridge, seed, c->exhaustive),
-                g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
-                g_array_new(FALSE, FALSE, sizeof(group)),
-                run_new(r->command, r->seed, true),
-                c->first + c->shard};
-    g_array_set_clear_func(tracks[i].groups, group_clear);
+    tracks[i] = (track){op, seed, generator_new(&op->space, op->bridge, seed, c->exhaustive),
+                        .next = c->first + c->shard};
+    tracks[i].shrunk =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    tracks[i].groups = g_array_new(FALSE, FALSE, sizeof(group));
+    tracks[i].run = run_new(r->command, r->seed, true);
   }
   progress_start(r->command);
   for (bool busy = true; busy;) {

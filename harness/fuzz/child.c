@@ -9,13 +9,8 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-enum {
-  CHUNK = 1 << 16,
-  LONGEST_LINE = 1 << 26,
-  KEPT_COMPLAINTS = 600,
-  TICK_MILLISECONDS = 20,
-  GRACE_TICKS = 100
-};
+enum { CHUNK = 1 << 16, LONGEST_LINE = 1 << 26, KEPT_COMPLAINTS = 600 };
+enum { TICK_MILLISECONDS = 20, GRACE_TICKS = 100 };
 
 struct child {
   GPid pid;

@@ -1,7 +1,5 @@
 #include "harness/fuzz/trial.h"
 
-#include "harness/verdict/agreement.h"
-
 enum { POINTS = 3 };
 
 static bool has_shapes(const graph *theirs, values list, const graph *ours, values wanted, const char *what,
@@ -28,7 +26,7 @@ void compare_with_built_in(const graph *forward, problem *built_in, case_result 
     values_push(g, &converted, op_convert(g, inputs.at[i], element_of(forward, formal.at[i])));
   sameness s = {graph_instantiate(g, forward, converted), built_in->outputs, ROUND_CONSTANTS, POINTS};
   g_autoptr(GError) error = NULL;
-  g_autoptr(sampler) points = sampler_new(built_in, built_in->options.seed, &error);
+  sampler *points = sampler_new(built_in, built_in->options.seed, &error);
   if (points && same_values(points, &s, &error) && s.worst.count)
     case_conclude(result, VERDICT_FAIL,
                   &(reason){REASON_MISDEFINED, .numbers = {s.index, s.worst.emitted, s.worst.reference},

@@ -5,15 +5,8 @@
 #include <math.h>
 
 /* A parameter's levels are all its values if they are few, and otherwise a few small ones. */
-enum {
-  LEVELS = 18,
-  RANGE_LEVELS = 4,
-  FEW = 8,
-  CANDIDATES = 24,
-  FRUITLESS_ROWS = 4,
-  LARGE_EVERY = 16,
-  REDRAWS = 1000
-};
+enum { LEVELS = 18, RANGE_LEVELS = 4, FEW = 8 };
+enum { CANDIDATES = 24, FRUITLESS_ROWS = 4, LARGE_EVERY = 16, REDRAWS = 1000 };
 
 typedef bool pair_table[MAX_DIMENSIONS][MAX_DIMENSIONS][LEVELS][LEVELS];
 

@@ -1,9 +1,7 @@
-#include "harness/fuzz/saved.h"
+#include "harness/fuzz/trial.h"
 
 #include "support/error.h"
 #include "support/files.h"
-
-#include <string.h>
 
 #define CASE_FORMAT "vjpcheck.case.v1"
 enum { LARGEST_FILE = 1 << 24 };

@@ -7,13 +7,10 @@
 enum { USUAL_POSITIONS = 17, MOST_CHOICES = 1000, LARGEST_PINNED = 1 << 20 };
 
 void space_of_bridge(space *s, const bridge *b) {
-  for (const size_range *r = b->sizes; r->name; r++)
-    s->at[s->count++] = (dimension){r->name,
-                                    (MAX(r->most, r->large) - r->least) / r->step + 1,
-                                    (r->most - r->least) / r->step + 1,
-                                    r->least,
-                                    r->step,
-                                    r->small};
+  for (const size_range *r = b->sizes; r->name; r++) {
+    int count = (MAX(r->most, r->large) - r->least) / r->step + 1, usual = (r->most - r->least) / r->step + 1;
+    s->at[s->count++] = (dimension){r->name, count, usual, r->least, r->step, r->small};
+  }
 }
 
 bool space_pin(space *s, const char *op, const char *option, GError **error) {
@@ -57,10 +54,8 @@ static bool parse_dimension(dimension *d, const cJSON *declared, arena *memory) 
   cJSON_ArrayForEach (item, choices) g_ptr_array_add(sorted, item);
   g_ptr_array_sort(sorted, by_complexity);
   d->choices = arena_array(memory, const char *, d->count);
-  for (int64_t i = 0; i < d->count; i++) {
-    g_autofree char *text = json_print_as_read(sorted->pdata[i]);
-    d->choices[i] = arena_string(memory, text);
-  }
+  for (int64_t i = 0; i < d->count; i++)
+    d->choices[i] = arena_take(memory, json_print_as_read(sorted->pdata[i]));
   return true;
 }
 

@@ -2,7 +2,6 @@
 
 #include "harness/diagnose/diagnose.h"
 #include "harness/fuzz/generate.h"
-#include "harness/fuzz/witness.h"
 #include "reports/review.h"
 #include "support/clock.h"
 #include "support/progress.h"
@@ -20,12 +19,9 @@ static bool exceeds(const graph *g, int64_t elements) {
 static void give_up(trial *t, reason_kind mishap, const char *text) {
   const source *s = t->op->from;
   t->mishap = mishap;
+  const char *who = s->plugin ? "plug-in" : s->emitter ? "emitter" : "bridge";
   case_conclude(t->result, mishap == REASON_SKIPPED ? VERDICT_INCONCLUSIVE : VERDICT_FAIL,
-                &(reason){mishap,
-                          s->plugin    ? "plug-in"
-                          : s->emitter ? "emitter"
-                                       : "bridge",
-                          text});
+                &(reason){mishap, who, text});
 }
 
 void trial_fetch(trial *t) {
@@ -51,7 +47,7 @@ void trial_fetch(trial *t) {
 
 void trial_check_problem(trial *t, problem *p) {
   g_autoptr(GError) error = NULL;
-  g_autoptr(sampler) points = sampler_new(p, p->options.seed, &error);
+  sampler *points = sampler_new(p, p->options.seed, &error);
   if (points && t->saved_values) points->extra = witness_read(points, t->saved_values, t->result);
   g_autoptr(evidence) found = points ? reach_verdict(points, t->result) : NULL;
   if (found) diagnose(found);

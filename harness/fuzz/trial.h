@@ -3,6 +3,7 @@
 #pragma once
 
 #include "harness/fuzz/source.h"
+#include "harness/verdict/evidence.h"
 
 typedef struct {
   const lowering *op;
@@ -32,3 +33,22 @@ void trial_check_problem(trial *t, problem *p);
 char *trial_cause(const trial *t);
 /* claimed.c: an emitter that claims a built-in must compute it, not merely differentiate what it computes. */
 void compare_with_built_in(const graph *forward, problem *built_in, case_result *result);
+
+/* witness.c: simple values that fail as the evidence's point did. NULL if there are none, or too many. */
+cJSON *witness_simplify(const evidence *e, GError **error);
+/* NULL, with a note, if the values no longer fit the tensors. The point lives as long as the sampler. */
+point witness_read(const sampler *points, const cJSON *saved, case_result *result);
+
+/* saved.c: a trial as a file. Version 1 must stay readable for ever: fields may be added, and readers pass
+ * over those that they do not know. A case names parameters and values, never a case number, so it outlives
+ * the generator. */
+/* The file's text, and a name for it that is the same whenever its op, cause and parameters are. Free both
+ * with g_free. */
+char *saved_text(const trial *t, const cJSON *witness, char **file_name);
+
+/* Has a format that is known, an op, a seed, and fields of the right types. */
+cJSON *saved_read(const char *path, GError **error);
+/* The same, from text. `path` is for errors. */
+cJSON *saved_parse(const char *path, const char *text, GError **error);
+/* `saved` must outlive the trial. */
+bool saved_trial(const cJSON *saved, const source *from, trial *t, GError **error);

@@ -1,4 +1,5 @@
-#include "harness/fuzz/witness.h"
+/* The values at which a case fails: making them simple, and saving and reading them. */
+#include "harness/fuzz/trial.h"
 
 #include <math.h>
 
@@ -72,8 +73,8 @@ static cJSON *witness_json(const problem *p, point at) {
 cJSON *witness_simplify(const evidence *e, GError **error) {
   static simplifier *const passes[] = {to_zero, to_one, to_whole, to_tenths};
   const problem *p = e->p;
-  if (!e->failures->len || !is_small(p)) return NULL;
-  cell **at = point_copy(p, g_array_index(e->failures, failure, 0).where.at, e->points->memory);
+  if (!e->failure_count || !e->judge || !is_small(p)) return NULL;
+  cell **at = point_copy(p, e->failures->where.at, e->points->memory);
   if (!fails(e, (point)at, error)) return NULL;
   for (size_t pass = 0; pass < G_N_ELEMENTS(passes); pass++)
     for (int i = argument_count(p) - 1; i >= 0; i--) {

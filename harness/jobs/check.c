@@ -3,12 +3,13 @@
 #include "harness/diagnose/diagnose.h"
 #include "oracles/reverse/reverse.h"
 
-void check_problem(problem *p, case_result *result) {
+double check_problem(problem *p, case_result *result) {
   g_autoptr(GError) error = NULL;
-  g_autoptr(sampler) points = sampler_new(p, p->options.seed, &error);
+  sampler *points = sampler_new(p, p->options.seed, &error);
   g_autoptr(evidence) found = points ? reach_verdict(points, result) : NULL;
-  if (found) diagnose(found);
+  if (found && !p->options.plant) diagnose(found);
   case_report_error(result, error);
+  return found ? found->multiple : 0;
 }
 
 /* The gradient of a loss with the term |p - t|^2 / 2 is p plus something, just as an update is. But it reads
@@ -27,7 +28,7 @@ bool settle_form(problem **step, GError **error) {
   problem *p = *step;
   value update = update_like_a_gradient(p);
   if (!update) return true;
-  g_autoptr(sampler) points = sampler_new(p, p->options.seed, error);
+  sampler *points = sampler_new(p, p->options.seed, error);
   values inputs = values_floats(p->g, p->g, graph_arguments(p->g));
   values gradients = reverse_mode(p->g, p->outputs, p->cotangents, inputs, NULL);
   for (int i = 0; points && i < inputs.n; i++) {

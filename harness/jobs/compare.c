@@ -76,7 +76,7 @@ static value find_logits(const problem *p, int64_t count) {
 }
 
 static bool compare_logits(problem *p, value got, value want, case_result *result, GError **error) {
-  g_autoptr(sampler) points = sampler_new(p, p->options.seed, error);
+  sampler *points = sampler_new(p, p->options.seed, error);
   g_autofree bool *read = graph_cone(p->g, VALUES(got));
   for (int i = 0; points && i < argument_count(p); i++) {
     value x = argument_at(p, i)->id;

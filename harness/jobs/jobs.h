@@ -8,7 +8,8 @@
  * that the caller can come back to it. */
 case_result *check_programs(const char *name, const programs *files, const check_options *options,
                             bool beside_others);
-void check_problem(problem *p, case_result *result);
+/* Returns the multiple that a step's gradients have. */
+double check_problem(problem *p, case_result *result);
 /* Tells a gradient from an update by its value, where the graph cannot. It may replace the problem. */
 bool settle_form(problem **p, GError **error);
 
@@ -38,3 +39,17 @@ typedef struct {
 bool execute(const program *p, point arguments, execution *e, GError **error);
 void execution_clear(execution *e);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(execution, execution_clear)
+
+/* mutation.c: a fault in one line, planted in every copy of it: each call, and each iteration of a loop. */
+typedef struct {
+  int line;
+  opcode op;
+  int kind;
+} mutation;
+
+extern const int mutation_kinds;
+const char *mutation_name(int kind);
+/* Whether this kind of fault can be made of `n`, a node of `g`, and still type-check. */
+bool mutation_fits(const graph *g, const node *n, int kind);
+/* The `rewrite` of a graph whose context is a mutation. It plants that in whatever is added. */
+value mutation_plant(graph *g, const node *n);

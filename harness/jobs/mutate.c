@@ -1,8 +1,7 @@
 /* Running a check on every mutant of its backward. */
 #include "harness/jobs/jobs.h"
 
-#include "harness/jobs/mutation.h"
-#include "harness/verdict/evidence.h"
+#include "harness/verdict/agreement.h"
 #include "kernels/ops/kernel.h"
 #include "reports/describe.h"
 #include "support/parallel.h"
@@ -49,21 +48,11 @@ static GArray *list_mutations(const problem *p) {
   return mutations;
 }
 
-/* A check with no diagnosis, which ends at the first wrong point. Returns the multiple of a step. */
-static double check_briefly(problem *p, case_result *result) {
-  g_autoptr(GError) error = NULL;
-  p->effort.failing_points = 1;
-  g_autoptr(sampler) points = sampler_new(p, p->options.seed, &error);
-  g_autoptr(evidence) found = points ? reach_verdict(points, result) : NULL;
-  case_report_error(result, error);
-  return found ? found->multiple : 0;
-}
-
 /* Compares a mutant that passed with the original directly, at points that the check did not use. Only the
  * rounding of f64 is forgiven, and a choice at a tie. */
 static fate fate_of_survivor(const mutants *m, const problem *mutant, GError **error) {
   g_autoptr(problem) p = problem_read(&m->original->files, &m->options, NULL, error);
-  g_autoptr(sampler) points = p ? sampler_new(p, ~m->options.seed, error) : NULL;
+  sampler *points = p ? sampler_new(p, ~m->options.seed, error) : NULL;
   if (!points) return IN_ERROR;
   g_autofree value *map = graph_bind(mutant->g, graph_arguments(p->g));
   sameness s = {graph_substitute(p->g, mutant->g, problem_claimed(mutant), map), problem_claimed(p),
@@ -85,7 +74,7 @@ static void try_mutant(void *context, int64_t task) {
   g_autoptr(GError) error = NULL;
   g_autoptr(problem) mutant = problem_read(&m->original->files, &options, NULL, &error);
   g_autoptr(case_result) result = case_new(FILE_SUITE, "mutant");
-  if (mutant) check_briefly(mutant, result);
+  if (mutant) check_problem(mutant, result);
   fate found = !mutant           ? IN_ERROR
                : result->verdict ? by_verdict[result->verdict]
                                  : fate_of_survivor(m, mutant, &error);
@@ -99,7 +88,7 @@ static void pin_multiple(mutants *m, double multiple, case_result *result) {
   g_autoptr(case_result) pinned = case_new(FILE_SUITE, "pinned");
   m->options.scale = multiple;
   g_autoptr(problem) p = problem_read(&m->original->files, &m->options, NULL, &error);
-  if (p) check_briefly(p, pinned);
+  if (p) check_problem(p, pinned);
   case_report_error(pinned, error);
   if (pinned->verdict == VERDICT_ERROR && !interrupted) case_conclude(result, VERDICT_ERROR, pinned->why);
   if (pinned->verdict != VERDICT_PASS) m->options.scale = 0;
@@ -146,7 +135,7 @@ case_result *mutate_programs(const char *name, const programs *files, const chec
   if (!p || !settle_form(&p, &error)) return case_in_error(FILE_SUITE, name, error->message);
   g_autoptr(case_result) unchanged = case_new(FILE_SUITE, name);
   case_result *result = case_new(FILE_SUITE, name);
-  double multiple = check_briefly(p, unchanged);
+  double multiple = check_problem(p, unchanged);
   if (unchanged->verdict != VERDICT_PASS) {
     g_autofree char *why = case_summary(unchanged);
     case_conclude(result, unchanged->verdict, &(reason){REASON_MUST_PASS, .text = why});

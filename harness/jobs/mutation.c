@@ -1,4 +1,4 @@
-#include "harness/jobs/mutation.h"
+#include "harness/jobs/jobs.h"
 
 #include "kernels/ops/build.h"
 

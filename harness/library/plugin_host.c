@@ -1,7 +1,7 @@
 #include "harness/library/plugin.h"
 
 #include "harness/fuzz/trial.h"
-#include "reports/json_write.h"
+#include "reports/writers.h"
 #include "support/clock.h"
 
 #include <gmodule.h>

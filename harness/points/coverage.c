@@ -1,6 +1,5 @@
 #include "harness/points/branches.h"
 
-#include "kernels/ops/build.h"
 #include "kernels/transform/freeze.h"
 #include "support/mix.h"
 #include "support/order.h"

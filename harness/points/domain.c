@@ -8,8 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-/* A restriction is dropped if so many points do without. Their numbers are this far apart, to share a style.
- */
+/* A restriction is dropped if so many points do without. They are a period apart, to share a style. */
 enum { RELAXED_POINTS = 4, STYLE_PERIOD = 12, ENTERING_ROUNDS = 24 };
 static const double FIRST_HEIGHT = 0.25;
 

@@ -2,8 +2,6 @@
 
 #include "kernels/ops/build.h"
 
-#include <math.h>
-
 role *role_behind(const graph *g, role *roles, value v) {
   const node *n = behind_views(g, v);
   return n->op == OP_ARGUMENT ? &roles[node_number(n)] : NULL;

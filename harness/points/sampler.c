@@ -84,14 +84,10 @@ static bool inputs_fit(const problem *p, GError **error) {
 sampler *sampler_new(problem *p, uint64_t seed, GError **error) {
   role *roles = roles_for(p, error);
   if (!roles || !inputs_fit(p, error)) return NULL;
-  arena *memory = arena_new();
+  arena *memory = p->g->memory;
   sampler s = {memory, p, roles, seed, .at = arena_array(memory, cell *, argument_count(p))};
   find_thresholds(&s);
   return arena_copy(memory, &s, sizeof s);
-}
-
-void sampler_free(sampler *s) {
-  if (s) arena_free(s->memory);
 }
 
 typedef struct {

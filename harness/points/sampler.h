@@ -16,7 +16,7 @@ typedef enum {
 enum { MOST_THRESHOLDS = 32 };
 
 typedef struct {
-  arena *memory;
+  arena *memory; /* the problem's */
   const problem *p;
   role *roles;
   uint64_t seed;
@@ -28,10 +28,8 @@ typedef struct {
   double thresholds[MOST_THRESHOLDS]; /* the constants that the graph compares with */
 } sampler;
 
-/* Notes the roles in `p`, which must outlive the sampler. */
+/* It lives as long as `p`, in which it notes the roles. */
 sampler *sampler_new(problem *p, uint64_t seed, GError **error);
-void sampler_free(sampler *s);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(sampler, sampler_free)
 
 /* `domains` has one entry per argument, or is NULL. A point is valid until the next draw. */
 point sampler_draw(sampler *s, int number, const domain_kind *domains);

@@ -18,7 +18,6 @@ static const double STEP_WORK = 4, PLANNING_WORK = 4000, COPYING_WORK = 10;
 static const double LARGEST_INPUT = 1e9;
 
 struct steerer {
-  arena *memory;
   const problem *p;
   const role *roles;
   double work_left, clearance;
@@ -32,32 +31,23 @@ struct steerer {
 static int64_t size_of(const steerer *s, int i) { return argument_at(s->p, i)->count; }
 
 static cell **moving_buffers(const steerer *s) {
-  cell **buffers = arena_array(s->memory, cell *, s->count);
+  cell **buffers = arena_array(s->p->g->memory, cell *, s->count);
   for (int i = 0; i < s->count; i++)
     if (is_free(&s->roles[i]) || s->roles[i].kind == ROLE_COTANGENT || s->roles[i].kind == ROLE_RANGE)
-      buffers[i] = arena_alloc(s->memory, sizeof(cell) * (size_t)size_of(s, i));
+      buffers[i] = arena_alloc(s->p->g->memory, sizeof(cell) * (size_t)size_of(s, i));
   return buffers;
 }
 
 steerer *steerer_new(const sampler *points, double work, GError **error) {
   double clearance = ROUNDINGS_OF_CLEARANCE * coarsest_rounding(points->p->g);
-  steerer s = {arena_new(),
-               points->p,
-               points->roles,
-               work,
-               MAX(LEAST_CLEARANCE, clearance),
-               error,
-               argument_count(points->p)};
-  s.at = arena_array(s.memory, const cell *, s.count);
-  s.unit = arena_array(s.memory, double, s.count);
+  steerer s = {
+      points->p, points->roles, work, MAX(LEAST_CLEARANCE, clearance), error, argument_count(points->p)};
+  s.at = arena_array(points->memory, const cell *, s.count);
+  s.unit = arena_array(points->memory, double, s.count);
   s.moved = moving_buffers(&s);
   s.before = moving_buffers(&s);
   s.start = moving_buffers(&s);
-  return arena_copy(s.memory, &s, sizeof s);
-}
-
-void steerer_free(steerer *s) {
-  if (s) arena_free(s->memory);
+  return arena_copy(points->memory, &s, sizeof s);
 }
 
 void steerer_start(steerer *s, point at) {

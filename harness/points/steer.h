@@ -9,8 +9,6 @@ typedef struct steerer steerer;
 /* `work` is all that it may spend. Arguments that are given, labels and integers stay as they are. Once
  * `*error` is set, by it or by the caller, it gets nowhere. */
 steerer *steerer_new(const sampler *points, double work, GError **error);
-void steerer_free(steerer *s);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(steerer, steerer_free)
 
 /* Takes a copy of the point, to move. */
 void steerer_start(steerer *s, point at);

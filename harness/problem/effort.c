@@ -11,24 +11,25 @@ static const double LARGE_WORK = 2e7, LARGE_ELEMENTS = 5e5, BRANCH_SEARCH_WORK =
 static const double ELEMENT_WORK = 60, DIFFERING_COST = 100, EDGE_COST = 300, RESCUE_COST = 60;
 
 /* Every count of points but 1 matters: at each point, half of a ReLU's units are hidden. */
-enum { MOST_POINTS = 48, PERSISTENCE = 3, LEAST_ATTEMPTS = 4, FEW_ATTEMPTS = 12, COMPILED_POINTS = 3 };
-enum { LEAST_EDGES = 3, MOST_EDGES = 70, COMPILED_EDGES = 4, LARGE_POINTS = 15, COMPILED_LARGE_POINTS = 2 };
+enum { MOST_POINTS = 48, PERSISTENCE = 3, LEAST_ATTEMPTS = 4, FEW_ATTEMPTS = 12 };
+enum { LEAST_EDGES = 3, MOST_EDGES = 70, LARGE_POINTS = 15 };
 enum { MOST_SAMPLES = 24, FEW_SAMPLES = 6, LEAST_DOMAIN_TRIES = 6, MOST_DOMAIN_TRIES = 4000 };
 
 const char *const shortcut_names[SHORTCUTS] = {
     "pooled floor", "estimated rounding", "forward decisions only", "no search for branches",
     "no steering",  "no second opinion",  "quick domain search",    "no slopes at edges"};
 
+static const effort COMPILED_EFFORT = {.points = 3,
+                                       .attempts = FEW_ATTEMPTS,
+                                       .thorough_points = 3,
+                                       .failing_points = 1,
+                                       .edge_points = 4,
+                                       .large_points = 2,
+                                       .domain_tries = MOST_DOMAIN_TRIES,
+                                       .takes[SHORTCUT_NO_STEERING] = true};
+
 effort effort_of(const problem *p) {
-  if (p->compiled)
-    return (effort){COMPILED_POINTS,
-                    FEW_ATTEMPTS,
-                    COMPILED_POINTS,
-                    .failing_points = 1,
-                    .edge_points = COMPILED_EDGES,
-                    .large_points = COMPILED_LARGE_POINTS,
-                    .domain_tries = MOST_DOMAIN_TRIES,
-                    .takes[SHORTCUT_NO_STEERING] = true};
+  if (p->compiled) return COMPILED_EFFORT;
   bool large = p->work > LARGE_WORK || p->elements > LARGE_ELEMENTS, quick = p->is_bridge;
   bool chooses = p->options.oracle == ORACLE_AUTO;
   double point_work = p->work + ELEMENT_WORK * p->elements,
@@ -38,7 +39,8 @@ effort effort_of(const problem *p) {
       .points = quick ? 1 : points,
       .attempts = quick ? FEW_ATTEMPTS : MAX(PERSISTENCE * points, LEAST_ATTEMPTS),
       .thorough_points = 1,
-      .failing_points = large || quick ? 1 : 1 + (int)(POINTS_WORK / (DIFFERING_COST * p->work)),
+      .failing_points =
+          large || quick || p->options.plant ? 1 : 1 + (int)(POINTS_WORK / (DIFFERING_COST * p->work)),
       .edge_points =
           (int)CLAMP(EDGES_WORK / (EDGE_COST * p->forward_work + p->work), LEAST_EDGES, MOST_EDGES),
       .large_points = large ? 1 : LARGE_POINTS,

@@ -23,8 +23,8 @@ typedef struct {
   int thorough_points;  /* the first so many may be differenced element by element */
   int failing_points;   /* more may show more gradients to be wrong */
   int edge_points, large_points, rounding_samples, domain_tries;
-  double point_work, steering_work,
-      rescue_work;                     /* steering gets the last if there is no verdict without it */
+  double point_work, steering_work;
+  double rescue_work;                  /* what steering gets if there is no verdict without it */
   bool full_jacobian, probe_per_input; /* at a thorough point */
   bool screens;                        /* two evaluations may confirm a probe */
   bool single_point;                   /* it could not afford a second */

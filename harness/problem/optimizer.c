@@ -8,8 +8,7 @@
 
 /* No optimizer is this deep; beyond it, the walk is inside the gradient. */
 enum { DEEPEST = 200, MOST_CANDIDATES = 6 };
-/* An update takes its parameter within this many ops, and weight decay leaves it within this much of whole.
- */
+/* An update takes its parameter within this many ops, and weight decay takes less than this share of it. */
 enum { UPDATE_DEPTH = 7 };
 static const double MOST_DECAY = 0.5;
 /* Stand-ins for a scalar argument: a rate, and a count of steps. */
@@ -59,7 +58,7 @@ static bool is_scalar_multiple(const graph *g, const node *n, int k) {
          ((n->op == OP_MULTIPLY || (n->op == OP_DIVIDE && k == 0)) && is_spread_scalar(g, n->in.at[1 - k]));
 }
 
-/* Follows the terms of sums, through scaling, clipping and selection, adding up the argument's coefficient.
+/* Follows the terms of sums, through scaling, clipping and selection, to add up the argument's coefficient.
  */
 static double coefficient(const graph *g, value v, value argument, int *budget) {
   const node *n = node_at(g, v);
@@ -168,8 +167,7 @@ values optimizer_candidates(graph *g, value update, value parameter, const dataf
   const node *last = behind_aliases(g, update);
   way_back w = {g, parameter, flow, side};
   values way = find_bottlenecks(&w, last->id), found = NO_VALUES;
-  /* Of values that are multiples of one another, the latest stands for all. What holds state is no multiple.
-   */
+  /* Of values that are multiples of one another, the latest stands for all. State is no multiple. */
   for (int i = 1, previous = 0; i < way.n; i++) {
     value v = way.at[i];
     if (flow->stateful[v] && (i + 1 < way.n || found.n > 0)) continue;

@@ -4,12 +4,9 @@
 
 problem *problem_new(graph *g, const check_options *options) {
   problem *p = arena_alloc(g->memory, sizeof *p);
-  *p = (problem){g,
-                 *options,
-                 arena_array(g->memory, const char *, graph_arguments(g).n),
-                 FORM_PAIR,
-                 .claims = arena_array(g->memory, claim, graph_arguments(g).n),
-                 .multiple = options->scale != 0 ? options->scale : 1};
+  *p = (problem){g, *options, .form = FORM_PAIR, .multiple = options->scale != 0 ? options->scale : 1};
+  p->names = arena_array(g->memory, const char *, argument_count(p));
+  p->claims = arena_array(g->memory, claim, argument_count(p));
   return p;
 }
 
@@ -54,9 +51,8 @@ static void order_claims(problem *p) {
 
 void problem_finish(problem *p) {
   graph *g = p->g;
-  g_autofree bool *forward = graph_cone(g, p->outputs);
   p->known = g->size;
-  p->forward = arena_copy(g->memory, forward, (size_t)g->size);
+  p->forward = arena_take(g->memory, graph_cone(g, p->outputs));
   order_claims(p);
 
   values inputs = NO_VALUES, gradients = NO_VALUES;

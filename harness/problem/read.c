@@ -82,15 +82,14 @@ static bool inline_backward(const program *backward, straightener *into, values 
   return true;
 }
 
-/* Copies the flat graph into one that simplifies and merges, so that a recomputed forward is computed once.
- */
+/* Copies the flat graph into one that simplifies and merges, so a recomputed forward runs once. */
 static problem *merge(graph *flat, values roots, const check_options *options) {
   graph *g = graph_new_simplifying();
-  g_autofree value *image = graph_bind(flat, graph_arguments_like(g, flat, graph_arguments(flat)));
+  value *image = graph_bind(flat, graph_arguments_like(g, flat, graph_arguments(flat)));
   graph_substitute(g, flat, values_append(flat, roots, flat->results), image);
   problem *p = problem_new(g, options);
   p->flat = flat;
-  p->image = arena_copy(g->memory, image, sizeof(value) * (size_t)flat->size);
+  p->image = arena_take(g->memory, image);
   return p;
 }
 

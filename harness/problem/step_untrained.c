@@ -3,8 +3,7 @@
 enum { SEVERAL = -1 };
 
 /* By value, the one unchanged argument that it is made from, with constants and parameters and by no product:
- * 1 + scale, or V over its norm. NO_VALUE if there is none, and SEVERAL for anything else that data reaches.
- */
+ * 1 + scale, or V over its norm. NO_VALUE if there is none, and SEVERAL for all else that data reaches. */
 static value *find_sources(const graph *g, const bool *changed) {
   value *source = g_new0(value, g->size);
   for (value v = 1; v < g->size; v++) {

@@ -8,15 +8,11 @@
 enum { FIT_SAMPLES = 1001 };
 
 comparer comparer_for(const problem *p, values roots, rounding_kind kind) {
-  return (comparer){p->g,
-                    roots,
-                    kind,
-                    p->effort.rounding_samples,
-                    F64_FLOOR,
-                    UNDERFLOW,
-                    takes(p, SHORTCUT_POOLED_FLOOR),
-                    takes(p, SHORTCUT_ESTIMATED_ROUNDING),
-                    kind == ROUND_CONSTANTS ? coarsest_rounding(p->g) : 0};
+  comparer c = {p->g, roots, kind, p->effort.rounding_samples, F64_FLOOR, UNDERFLOW};
+  c.pools = takes(p, SHORTCUT_POOLED_FLOOR);
+  c.estimates = takes(p, SHORTCUT_ESTIMATED_ROUNDING);
+  c.constants = kind == ROUND_CONSTANTS ? coarsest_rounding(p->g) : 0;
+  return c;
 }
 
 static rounding *perturbed(const comparer *c, rounding_kind kind) {

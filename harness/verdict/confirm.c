@@ -2,18 +2,14 @@
 
 #include "support/mix.h"
 #include "support/parallel.h"
-#include "support/progress.h"
 
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
 confirmer confirmer_new(arena *memory, const problem *p, numeric *oracle, const comparison *comparisons) {
-  confirmer c = {p,
-                 oracle,
-                 comparisons,
-                 arena_array(memory, cell *, p->claim_count),
-                 arena_array(memory, double, p->claim_count),
-                 arena_array(memory, const cell *, argument_count(p))};
+  confirmer c = {p, oracle, comparisons, arena_array(memory, cell *, p->claim_count)};
+  c.unit = arena_array(memory, double, p->claim_count);
+  c.along = arena_array(memory, const cell *, argument_count(p));
   for (int i = 0; i < p->claim_count; i++)
     c.direction[i] = arena_alloc(memory, sizeof(cell) * (size_t)claim_size(p, i));
   return c;

@@ -37,37 +37,28 @@ evidence *evidence_new(sampler *points, case_result *result) {
   const problem *p = points->p;
   coverage *branches = takes(p, SHORTCUT_NO_STEERING) ? NULL : coverage_new();
   report_problem(p, result);
-  evidence e = {p,
-                points,
-                result,
-                branches,
-                .judge = judge_new(p, branches),
-                .failures = g_array_new(FALSE, FALSE, sizeof(failure)),
-                .tallies = arena_array(points->memory, tally, argument_count(p)),
-                .usual = arena_array(points->memory, choice, p->claim_count)};
-  return arena_copy(points->memory, &e, sizeof e);
+  evidence *e = arena_array(points->memory, evidence, 1);
+  *e = (evidence){p, points, result, branches, judge_new(p, branches)};
+  e->failures = arena_array(points->memory, failure, 2 * p->claim_count + 1);
+  e->tallies = arena_array(points->memory, tally, argument_count(p));
+  e->usual = arena_array(points->memory, choice, p->claim_count);
+  return e;
 }
 
 void evidence_free(evidence *e) {
   if (!e) return;
   judge_free(e->judge);
-  steerer_free(e->steerer);
   coverage_free(e->branches);
-  g_array_unref(e->failures);
   g_clear_error(&e->error);
 }
 
 static void fail_gradient(evidence *e, const claim *c, const claim_ruling *found) {
   gradient_result *g = gradient_of(e->result, c);
   if (g->verdict == VERDICT_FAIL) return;
-  *g = (gradient_result){g->input,
-                         g->index,
-                         VERDICT_FAIL,
-                         g->elements,
-                         found->error,
-                         .worst = found->worst,
-                         reason_copy(e->result->memory, found->looks_like),
-                         .depth = g->depth};
+  g->verdict = VERDICT_FAIL;
+  g->error = found->error;
+  g->worst = found->worst;
+  g->looks_like = reason_copy(e->result->memory, found->looks_like);
 }
 
 void evidence_add_failure(evidence *e, const judge *by, const visit *v, const ruling *r) {
@@ -86,7 +77,7 @@ void evidence_add_failure(evidence *e, const judge *by, const visit *v, const ru
                   e->failing_points >= e->p->effort.failing_points;
   if (!is_news && f.wrong <= e->most_wrong) return;
   if (!e->is_settled) f.where.at = (point)point_copy(e->p, v->at, e->points->memory);
-  g_array_append_val(e->failures, f);
+  e->failures[e->failure_count++] = f;
   e->most_wrong = MAX(e->most_wrong, f.wrong);
   e->fresh = r;
 }

@@ -1,7 +1,6 @@
 /* The sum of the rulings at a problem's points, and the verdict that it supports. */
 #pragma once
 
-#include "harness/points/steer.h"
 #include "harness/verdict/judge.h"
 
 typedef struct {
@@ -23,15 +22,14 @@ typedef struct {
   sampler *points;
   case_result *result;
   coverage *branches; /* NULL if points are not steered */
-  steerer *steerer;   /* NULL until it is needed */
   judge *judge;
   const ruling *fresh; /* the last failure's, if no point has been judged since */
-  GArray *failures;
+  failure *failures;   /* each has a new wrong gradient, or more of them at once, or is the last */
   GError *error;
   tally *tallies;  /* by argument */
   choice *usual;   /* by claim: as at the first point, with a multiple of NaN if that has changed since */
   double multiple; /* as read at the first point */
-  int tied_points, failing_points, most_wrong;
+  int failure_count, tied_points, failing_points, most_wrong;
   bool is_settled; /* more points would add nothing */
   const reason *obstacle, *doubt;
 } evidence;

@@ -10,14 +10,41 @@ void *judge_alloc(size_t size, judge base) {
 }
 
 void judge_free(judge *j) {
-  if (j && j->clear) j->clear(j);
-  if (j) arena_free(j->memory);
+  if (!j) return;
+  if (j->clear) j->clear(j);
+  plan_free(j->plan);
+  numeric_free(j->ruling.oracle);
+  arena_free(j->memory);
+}
+
+void judge_watch(judge *j, values own) {
+  graph *g = j->p->g;
+  j->ruling.oracle = numeric_new(g, j->p->outputs, NUMERIC_BARS);
+  values tape = numeric_decisions(j->ruling.oracle)->tape;
+  j->wanted =
+      values_append(g, values_append(g, tape, j->p->outputs), values_append(g, j->p->cotangents, own));
+  j->data = arena_array(j->memory, const cell *, j->wanted.n);
+  j->outputs = j->data + tape.n;
+  j->own = j->data + j->wanted.n - own.n;
+}
+
+bool judge_move_to(judge *j, point at, GError **error) {
+  values outputs = j->p->outputs;
+  judge_rule(j, POINT_OUTSIDE, (reason){REASON_FORWARD_NOT_FINITE});
+  if (!j->plan) j->plan = plan_new(j->p->g, j->wanted, error);
+  if (!j->plan || !plan_run(j->plan, at, error)) return false;
+  for (int i = 0; i < j->wanted.n; i++) j->data[i] = plan_output(j->plan, i);
+  for (int i = 0; i < outputs.n; i++)
+    if (!cells_are_finite(j->outputs[i], count_of(j->p->g, outputs.at[i]))) return false;
+  return numeric_move_to(j->ruling.oracle, &(base_point){at, j->data, j->outputs, j->outputs + outputs.n},
+                         error);
 }
 
 const ruling *judge_point(judge *j, const visit *v, GError **error) {
   memset(j->ruling.claims, 0, sizeof(claim_ruling) * (size_t)j->p->claim_count);
   GError *failure = NULL;
   const ruling *r = j->rule(j, v, &failure);
+  if (!failure && j->ruling.oracle) numeric_is_sound(j->ruling.oracle, &failure);
   if (failure) g_propagate_error(error, failure);
   return failure ? NULL : r;
 }

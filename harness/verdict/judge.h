@@ -33,8 +33,7 @@ typedef struct {
   mismatch worst;
   bool dead; /* it is exactly zero, though the forward reads its input */
   const reason *looks_like;
-  /* What the points so far have left open, if anything. The first withholds a pass, and the second is a note.
-   */
+  /* What the points so far have left open, if anything. The first withholds a pass; the second is a note. */
   const reason *unconfirmed, *caveat;
 } claim_ruling;
 
@@ -50,11 +49,11 @@ typedef struct {
   reason why;       /* for all but the first two outcomes */
   const problem *p; /* as unrolled for the point */
   claim_ruling *claims;
-  /* From a judge with a reference; otherwise NULL. The first two are by claim. */
+  /* By claim, from a judge with a reference; otherwise NULL. */
   choice *choices;
   comparison *comparisons;
-  numeric *oracle; /* it stands at the point */
   int anchor;
+  numeric *oracle; /* it stands at the point */
 } ruling;
 
 /* The first member of each kind of judge. */
@@ -62,9 +61,12 @@ typedef struct judge judge;
 struct judge {
   arena *memory;
   const problem *p;
-  const ruling *(*rule)(judge *j, const visit *v, GError **error); /* NULL on an error */
-  void (*clear)(judge *j);
+  const ruling *(*rule)(judge *j, const visit *v, GError **error);
+  void (*clear)(judge *j); /* or NULL */
   ruling ruling;
+  values wanted; /* the oracle's tape, the outputs, their cotangents, and then the judge's own */
+  plan *plan;
+  const cell **data, **outputs, **own; /* their values at the point, from each of those places on */
 };
 
 /* For ordinary points. It marks what they cover in `branches`, which may be NULL. */
@@ -81,6 +83,10 @@ const ruling *judge_point(judge *j, const visit *v, GError **error);
 
 /* For the kinds of judge. The first makes a zeroed one of this size. */
 void *judge_alloc(size_t size, judge base);
+/* Gives it an oracle, and these values to evaluate. */
+void judge_watch(judge *j, values own);
+/* Moves it, and its oracle, to a point. False on an error, or with a ruling that the point is outside. */
+bool judge_move_to(judge *j, point at, GError **error);
 const ruling *judge_rule(judge *j, point_outcome outcome, reason why);
 /* The same, if every claim has been ruled on. */
 const ruling *judge_rule_by_claims(judge *j);

@@ -13,12 +13,8 @@ typedef struct {
   judge base;
   const sampler *points;
   const choice *usual;
-  numeric *oracle;
   double precision; /* what the rounding of constants can do to a slope, relative */
-  values wanted;    /* the tape, the outputs, their cotangents, and the claims */
-  plan *plan;
-  const cell **data;
-  point at, emitted;        /* emitted is by claim */
+  point at;
   cell **direction, **part; /* by claim */
   const cell **along;       /* by argument */
 } edge_judge;
@@ -32,7 +28,7 @@ static prediction aim(edge_judge *j, int only) {
     int argument = p->claims[i].index;
     const cell *u = j->along[argument] = only < 0 || only == i ? j->direction[i] : NULL;
     for (int64_t k = 0; u && k < claim_size(p, i); k++) {
-      double gradient = j->emitted[i][k].f / j->usual[i].multiple, term = gradient * u[k].f;
+      double gradient = j->base.own[i][k].f / j->usual[i].multiple, term = gradient * u[k].f;
       sum = (prediction){sum.slope + term, hypot(sum.size, term),
                          hypot(sum.lever, gradient * j->at[argument][k].f)};
     }
@@ -49,7 +45,7 @@ static estimate slope_along(edge_judge *j, double a, uint64_t u, double b, uint6
     for (int64_t k = 0; b != 0 && k < count; k++) j->direction[i][k].f += j->part[i][k].f;
     j->along[j->base.p->claims[i].index] = j->direction[i];
   }
-  return numeric_one_sided(j->oracle, &(heading){.along = j->along});
+  return numeric_one_sided(j->base.ruling.oracle, &(heading){.along = j->along});
 }
 
 /* Whether the function is continuous here, with finite slopes on both sides. */
@@ -88,7 +84,7 @@ static void match_derivative(edge_judge *j, uint64_t seed) {
   for (int i = 0; i < p->claim_count && isfinite(linear); i++) {
     draw_uniform(j->direction[i], claim_size(p, i), 1, mix(seed, (uint64_t)i));
     prediction claimed = aim(j, i);
-    estimate found = numeric_one_sided(j->oracle, &(heading){.along = j->along});
+    estimate found = numeric_one_sided(j->base.ruling.oracle, &(heading){.along = j->along});
     if (found.verdict == SLOPE_CONFIRMED && differs(j, &found, &claimed, MAX(linear, found.radius)))
       judge_convict(&j->base, i, (reason){REASON_EDGE_SLOPE, .numbers = {claimed.slope, found.value}});
   }
@@ -97,8 +93,8 @@ static void match_derivative(edge_judge *j, uint64_t seed) {
 static bool breaks_along_ties(edge_judge *j, int only) {
   prediction claimed = aim(j, only);
   heading h = {.along = j->along};
-  if (!isfinite(claimed.slope) || !numeric_keeps_ties(j->oracle, &h, TIE_DISTANCE)) return false;
-  estimate found = numeric_confirm(j->oracle, &h, &claimed, true);
+  if (!isfinite(claimed.slope) || !numeric_keeps_ties(j->base.ruling.oracle, &h, TIE_DISTANCE)) return false;
+  estimate found = numeric_confirm(j->base.ruling.oracle, &h, &claimed, true);
   if (found.verdict != SLOPE_REFUTED || !differs(j, &found, &claimed, found.radius)) return false;
   for (int i = 0; i < j->base.p->claim_count; i++)
     if (only < 0 || i == only)
@@ -122,60 +118,35 @@ static bool matches_along_ties(edge_judge *j, uint64_t seed) {
   return !broken && !breaks_along_ties(j, -1);
 }
 
-static void rule_on_claims(edge_judge *j, uint64_t seed) {
-  const problem *p = j->base.p;
-  bool finite = true, comparable = true;
-  for (int i = 0; i < p->claim_count; i++) {
-    finite &= cells_are_finite(j->emitted[i], claim_size(p, i));
-    comparable &= isfinite(j->usual[i].multiple);
-  }
-  for (int i = 0, tame = !finite && is_tame(j, seed); tame && i < p->claim_count; i++)
-    if (!cells_are_finite(j->emitted[i], claim_size(p, i)))
-      judge_convict(&j->base, i, (reason){REASON_NOT_FINITE});
-  if (finite && comparable && matches_along_ties(j, seed) && !takes(p, SHORTCUT_NO_EDGE_SLOPES))
-    match_derivative(j, seed);
-}
-
 static const ruling *rule_at_edge(judge *base, const visit *v, GError **error) {
   edge_judge *j = (edge_judge *)base;
   const problem *p = base->p;
-  if (!j->plan) j->plan = plan_new(p->g, j->wanted, error);
-  if (!j->plan || !plan_run(j->plan, j->at = v->at, error)) return NULL;
-  for (int i = 0; i < j->wanted.n; i++) j->data[i] = plan_output(j->plan, i);
-  point cotangents = j->emitted - p->outputs.n, outputs = cotangents - p->outputs.n;
-  for (int i = 0; i < p->outputs.n; i++)
-    if (!cells_are_finite(outputs[i], count_of(p->g, p->outputs.at[i])))
-      return judge_rule(base, POINT_OUTSIDE, (reason){REASON_FORWARD_NOT_FINITE});
-  if (!numeric_move_to(j->oracle, &(base_point){v->at, j->data, outputs, cotangents}, error)) return NULL;
-  rule_on_claims(j, v->seed);
-  return numeric_is_sound(j->oracle, error) ? judge_rule_by_claims(base) : NULL;
-}
-
-static void clear(judge *base) {
-  plan_free(((edge_judge *)base)->plan);
-  numeric_free(((edge_judge *)base)->oracle);
+  if (!judge_move_to(base, j->at = v->at, error)) return &base->ruling;
+  bool finite = true, comparable = true;
+  for (int i = 0; i < p->claim_count; i++) {
+    finite &= cells_are_finite(j->base.own[i], claim_size(p, i));
+    comparable &= isfinite(j->usual[i].multiple);
+  }
+  for (int i = 0, tame = !finite && is_tame(j, v->seed); tame && i < p->claim_count; i++)
+    if (!cells_are_finite(j->base.own[i], claim_size(p, i)))
+      judge_convict(&j->base, i, (reason){REASON_NOT_FINITE});
+  if (finite && comparable && matches_along_ties(j, v->seed) && !takes(p, SHORTCUT_NO_EDGE_SLOPES))
+    match_derivative(j, v->seed);
+  return judge_rule_by_claims(base);
 }
 
 judge *edge_judge_new(const sampler *points, const choice *usual) {
   const problem *p = points->p;
-  edge_judge *j = judge_alloc(sizeof *j, (judge){.p = p, .rule = rule_at_edge, .clear = clear});
+  edge_judge *j = judge_alloc(sizeof *j, (judge){.p = p, .rule = rule_at_edge});
   arena *memory = j->base.memory;
-  *j = (edge_judge){j->base,
-                    points,
-                    usual,
-                    numeric_new(p->g, p->outputs, NUMERIC_BARS),
-                    CONSTANT_ROUNDINGS * coarsest_rounding(p->g),
-                    .direction = arena_array(memory, cell *, p->claim_count),
-                    .part = arena_array(memory, cell *, p->claim_count),
-                    .along = arena_array(memory, const cell *, argument_count(p))};
+  *j = (edge_judge){j->base, points, usual, CONSTANT_ROUNDINGS * coarsest_rounding(p->g)};
+  j->direction = arena_array(memory, cell *, p->claim_count);
+  j->part = arena_array(memory, cell *, p->claim_count);
+  j->along = arena_array(memory, const cell *, argument_count(p));
   for (int i = 0; i < p->claim_count; i++) {
     j->direction[i] = arena_array(memory, cell, claim_size(p, i));
     j->part[i] = arena_array(memory, cell, claim_size(p, i));
   }
-  values forward =
-      values_append(p->g, numeric_decisions(j->oracle)->tape, values_append(p->g, p->outputs, p->cotangents));
-  j->wanted = values_append(p->g, forward, chosen_candidates(p, usual));
-  j->data = arena_array(memory, const cell *, j->wanted.n);
-  j->emitted = j->data + forward.n;
+  judge_watch(&j->base, chosen_candidates(p, usual));
   return &j->base;
 }

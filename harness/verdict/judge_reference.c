@@ -8,16 +8,13 @@
 
 #include <math.h>
 
+/* Its own values are, for each claim, the reference, the sizes of its terms, and the candidates; then what
+ * coverage watches. */
 typedef struct {
   judge base;
   coverage *branches;
   confirmer confirmer;
   comparer comparer;
-  /* The plan's outputs: the tape, the problem's outputs, their cotangents, then for each claim its reference,
-   * the sizes of its terms, and its candidates; then what coverage watches. */
-  values wanted;
-  plan *plan;
-  const cell **data, **outputs;
 } reference_judge;
 
 /* A sum's rounding goes by the sizes of its terms, which may be far more than the sum: a true gradient can be
@@ -35,7 +32,7 @@ static value term_sizes(graph *g, value v) {
 static bool line_up(reference_judge *j, point at) {
   const problem *p = j->base.p;
   ruling *r = &j->base.ruling;
-  const cell **data = j->outputs + p->outputs.n + p->outputs.n;
+  const cell **data = j->base.own;
   for (int i = 0; i < p->claim_count; data += 2 + p->claims[i++].candidates.n) {
     r->choices[i].reference = data[0];
     r->choices[i].candidates = data + 2;
@@ -46,13 +43,9 @@ static bool line_up(reference_judge *j, point at) {
     const choice *c = &r->choices[i];
     const cell *terms = c->candidates[-1] == c->reference ? NULL : c->candidates[-1];
     int read_at = p->rule == MULTIPLE_PER_LAYER ? i : r->anchor;
-    r->comparisons[i] = (comparison){p->claims[i].candidates.at[c->chosen],
-                                     p->claims[i].reference,
-                                     c->candidates[c->chosen],
-                                     c->reference,
-                                     c->multiple,
-                                     terms,
-                                     read_at < 0 ? NULL : &r->comparisons[read_at]};
+    value got = p->claims[i].candidates.at[c->chosen], want = p->claims[i].reference;
+    r->comparisons[i] = (comparison){got, want, c->candidates[c->chosen], c->reference, c->multiple, terms};
+    r->comparisons[i].anchor = read_at < 0 ? NULL : &r->comparisons[read_at];
   }
   return true;
 }
@@ -68,7 +61,7 @@ static int line_up_definition(reference_judge *j, point at) {
   for (int i = 0; i < p->claim_count; i++)
     *next++ = (comparison){NO_VALUE, p->claims[i].reference, gradients[p->claims[i].index], first[i].want, 1};
   for (int i = 0; i < p->outputs.n; i++)
-    *next++ = (comparison){p->outputs.at[i], NO_VALUE, j->outputs[i], outputs[i], 1};
+    *next++ = (comparison){p->outputs.at[i], NO_VALUE, j->base.outputs[i], outputs[i], 1};
   return p->claim_count + p->outputs.n;
 }
 
@@ -168,7 +161,8 @@ static double negligible_gradient(const reference_judge *j) {
   const comparison *found = j->base.ruling.comparisons;
   double size = 0;
   for (int i = 0; i < p->outputs.n; i++)
-    size = fmax(size, cells_typical_size(j->outputs[p->outputs.n + i], count_of(p->g, p->outputs.at[i])));
+    size =
+        fmax(size, cells_typical_size(j->base.outputs[p->outputs.n + i], count_of(p->g, p->outputs.at[i])));
   for (int i = 0; i < p->claim_count; i++)
     if (found[i].resolved) size = fmax(size, found[i].largest);
   return size * (ZERO_SHARE + ZERO_ROUNDINGS * j->comparer.constants);
@@ -191,32 +185,20 @@ static void rule_on_claim(reference_judge *j, int i) {
 static const ruling *rule_by_reference(judge *base, const visit *v, GError **error) {
   reference_judge *j = (reference_judge *)base;
   const problem *p = base->p;
-  numeric *oracle = base->ruling.oracle;
   progress_expect(p->work + 2 * p->forward_work);
-  if (!j->plan) j->plan = plan_new(p->g, j->wanted, error);
-  if (!j->plan || !plan_run(j->plan, v->at, error)) return NULL;
-  for (int i = 0; i < j->wanted.n; i++) j->data[i] = plan_output(j->plan, i);
-  for (int i = 0; i < p->outputs.n; i++)
-    if (!cells_are_finite(j->outputs[i], count_of(p->g, p->outputs.at[i])))
-      return judge_rule(base, POINT_OUTSIDE, (reason){REASON_FORWARD_NOT_FINITE});
+  if (!judge_move_to(base, v->at, error)) return &base->ruling;
   if (!line_up(j, v->at)) return judge_rule(base, POINT_OUTSIDE, (reason){REASON_GRADIENT_NOT_FINITE});
   int count = p->claim_count + line_up_definition(j, v->at);
-  if (!compare_all(&j->comparer, v->at, base->ruling.comparisons, count, error) ||
-      !numeric_move_to(oracle, &(base_point){v->at, j->data, j->outputs, j->outputs + p->outputs.n}, error))
-    return NULL;
+  if (!compare_all(&j->comparer, v->at, base->ruling.comparisons, count, error)) return NULL;
   confirmer_move_to(&j->confirmer, v->at, v->seed);
   const ruling *doubt = look_for_doubt(j, v, error);
-  if (*error || !numeric_is_sound(oracle, error) || doubt) return doubt;
-  if (j->branches) coverage_add(j->branches, j->outputs + j->comparer.roots.n);
+  if (*error || doubt) return doubt;
+  if (j->branches) coverage_add(j->branches, j->base.outputs + j->comparer.roots.n);
   for (int i = 0; i < p->claim_count; i++) rule_on_claim(j, i);
   return judge_rule_by_claims(base);
 }
 
-static void clear(judge *base) {
-  comparer_clear(&((reference_judge *)base)->comparer);
-  plan_free(((reference_judge *)base)->plan);
-  numeric_free(base->ruling.oracle);
-}
+static void clear(judge *base) { comparer_clear(&((reference_judge *)base)->comparer); }
 
 judge *reference_judge_new(const problem *p, coverage *branches) {
   reference_judge *j = judge_alloc(sizeof *j, (judge){.p = p, .rule = rule_by_reference, .clear = clear});
@@ -224,7 +206,6 @@ judge *reference_judge_new(const problem *p, coverage *branches) {
   arena *memory = j->base.memory;
   ruling *r = &j->base.ruling;
   values watched = branches ? coverage_watch(branches, p) : NO_VALUES, gradients = NO_VALUES;
-  r->oracle = numeric_new(g, p->outputs, NUMERIC_BARS);
   r->choices = arena_array(memory, choice, p->claim_count);
   r->comparisons = arena_array(memory, comparison, 2 * p->claim_count + p->outputs.n);
   for (const claim *c = p->claims; c < p->claims + p->claim_count; c++) {
@@ -234,13 +215,10 @@ judge *reference_judge_new(const problem *p, coverage *branches) {
     for (int k = 0; k < c->candidates.n; k++) values_push(g, &gradients, c->candidates.at[k]);
     r->choices[c - p->claims].ruled_out = arena_array(memory, bool, c->candidates.n);
   }
-  values tape = numeric_decisions(r->oracle)->tape;
-  values compared = values_append(g, values_append(g, p->outputs, p->cotangents), gradients);
+  judge_watch(&j->base, values_append(g, gradients, watched));
   j->branches = branches;
   j->confirmer = confirmer_new(memory, p, r->oracle, r->comparisons);
-  j->comparer = comparer_for(p, compared, ROUND_CONSTANTS);
-  j->wanted = values_append(g, values_append(g, tape, compared), watched);
-  j->data = arena_array(memory, const cell *, j->wanted.n);
-  j->outputs = j->data + tape.n;
+  j->comparer = comparer_for(p, values_append(g, values_append(g, p->outputs, p->cotangents), gradients),
+                             ROUND_CONSTANTS);
   return &j->base;
 }

@@ -35,8 +35,7 @@ static void choose(choice *c, int k, double multiple) {
   c->multiple = multiple;
 }
 
-/* Takes the candidate that is nearest to a multiple; of equals, the latest. Returns how far it is from one.
- */
+/* Takes the candidate nearest to a multiple; of equals, the latest. Returns how far it is from one. */
 static double fit(const problem *p, int i, choice *c) {
   double least = INFINITY, least_off = 1, multiple = NAN;
   c->multiple = NAN;

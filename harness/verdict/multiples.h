@@ -14,7 +14,6 @@ typedef struct {
 
 /* `choices` is by claim. Returns the claim at which the multiple was read, or -1 if none was. */
 int choose_multiples(const problem *p, point at, choice *choices);
-/* Once the chosen candidate has agreed: the others that are no multiple here are not the gradient anywhere.
- */
+/* Once the chosen candidate has agreed: others that are no multiple here are never the gradient. */
 void rule_out_candidates(const problem *p, int i, choice *c);
 values chosen_candidates(const problem *p, const choice *choices);

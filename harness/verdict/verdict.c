@@ -1,6 +1,7 @@
 /* Which points a problem is judged at, and in what order: drawn ones, steered ones, then special ones. */
 #include "harness/verdict/evidence.h"
 
+#include "harness/points/steer.h"
 #include "support/error.h"
 #include "support/mix.h"
 
@@ -13,7 +14,8 @@ typedef struct {
   evidence *e;
   const problem *p;
   sampler *points;
-  int number; /* of the next point */
+  steerer *steerer; /* NULL until it is needed */
+  int number;       /* of the next point */
   visit last;
 } tour;
 
@@ -35,10 +37,10 @@ static point draw(const tour *t, const domain_kind *domains) {
 
 static steerer *start_steering(tour *t, point from, bool rescues) {
   const effort *may = &t->p->effort;
-  if (!t->e->steerer)
-    t->e->steerer = steerer_new(t->points, rescues ? may->rescue_work : may->steering_work, &t->e->error);
-  steerer_start(t->e->steerer, from);
-  return t->e->steerer;
+  if (!t->steerer)
+    t->steerer = steerer_new(t->points, rescues ? may->rescue_work : may->steering_work, &t->e->error);
+  steerer_start(t->steerer, from);
+  return t->steerer;
 }
 
 static bool is_outside(const ruling *r) { return r && r->outcome == POINT_OUTSIDE; }
@@ -51,7 +53,7 @@ static const ruling *judge_drawn(tour *t) {
     r = judge_at(t, draw(t, t->points->domains));
   if (is_outside(r) && !takes(t->p, SHORTCUT_NO_STEERING) && is_open(t) &&
       domain_enter(t->p, start_steering(t, draw(t, t->points->domains), true)))
-    r = judge_at(t, steerer_point(t->e->steerer));
+    r = judge_at(t, steerer_point(t->steerer));
   return r;
 }
 
@@ -68,18 +70,16 @@ static void visit_drawn(tour *t, bool revives) {
 
 /* Returns whether the point could be judged. */
 static bool visit_steered(tour *t) {
-  if (t->points->searched) domain_enter(t->p, t->e->steerer);
-  steerer_spend(t->e->steerer, t->p->effort.point_work);
-  const ruling *r = judge_at(t, steerer_point(t->e->steerer));
+  if (t->points->searched) domain_enter(t->p, t->steerer);
+  steerer_spend(t->steerer, t->p->effort.point_work);
+  const ruling *r = judge_at(t, steerer_point(t->steerer));
   /* A point that was pushed against a kink says nothing by being tied. */
   if (r && r->outcome != POINT_TIED) evidence_add(t->e, &t->last, r);
   t->number++;
   return r && r->outcome == POINT_AGREES;
 }
 
-static bool can_steer(const tour *t) {
-  return is_clean(t) && (!t->e->steerer || steerer_spend(t->e->steerer, 0));
-}
+static bool can_steer(const tour *t) { return is_clean(t) && (!t->steerer || steerer_spend(t->steerer, 0)); }
 
 static point draw_start(const tour *t, int attempt) {
   return sampler_draw_scaled(t->points, t->number + attempt, ldexp(1, -2 * attempt));
@@ -94,8 +94,7 @@ static void open_branches(tour *t) {
     bool unwatched = b->saturates && takes(t->p, SHORTCUT_FORWARD_DECISIONS);
     int starts = unwatched ? evidence_has_dead(t->e) : STARTS;
     for (int attempt = 0; attempt < starts && coverage_lacks(seen, b, i % 2) && can_steer(t); attempt++) {
-      steerer *s =
-          carries_on && attempt == 0 ? t->e->steerer : start_steering(t, draw_start(t, attempt), dead);
+      steerer *s = carries_on && attempt == 0 ? t->steerer : start_steering(t, draw_start(t, attempt), dead);
       value side = branch_side(t->p->g, b, i % 2);
       bool moved = attempt < STARTS - 1 ? steer_lift(s, side, 1) : steer_to_edge(s, side);
       carries_on =
@@ -126,10 +125,12 @@ static bool visit_special(evidence *e, judge *j, point at, int number) {
   return r && r->outcome == POINT_AGREES;
 }
 
-/* A compiled kernel has no reference to leave aside, so its own judge serves here too. */
+/* A compiled kernel has no reference to leave aside, so its own judge serves here too. A graph's gives up its
+ * memory. */
 static void visit_edges(evidence *e) {
   const problem *p = e->p;
   if (p->data_loop_line) refuse(&e->error, "--edges cannot follow a loop whose count depends on the data");
+  if (!p->compiled) g_clear_pointer(&e->judge, judge_free);
   int visited = 0;
   judge *j = passes(e) && !p->compiled ? edge_judge_new(e->points, e->usual) : NULL;
   for (int n = 0; n < p->effort.edge_points && passes(e); n++)

@@ -14,8 +14,7 @@ typedef const cell *const *point;
 
 typedef enum { PLAN_BY_SIZE, PLAN_PLAIN, PLAN_FUSED } plan_style;
 
-/* `g` must outlive the plan. It may grow meanwhile. Fails if `g` has, or if the plan cannot fit the budget.
- */
+/* `g` must outlive the plan. It may grow. Fails if `g` has, or if the plan cannot fit the budget. */
 plan *plan_new(const graph *g, values outputs, GError **error);
 /* `memory` is in bytes; 0 means what is left of the budget. */
 plan *plan_new_as(const graph *g, values outputs, plan_style style, int64_t memory, GError **error);

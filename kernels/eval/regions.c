@@ -94,8 +94,7 @@ static int64_t start_state(const bool *followed, const cell *const *initial, cel
   return size;
 }
 
-/* Runs only what the condition depends on, so that a loop without end is refused before its body costs much.
- */
+/* Runs only what the condition depends on, so that an endless loop is refused before its body costs much. */
 static bool count_iterations(const node *n, const cell *const *in, int64_t *iterations, loop_tally *tally,
                              GError **error) {
   g_autofree bool *controls = loop_controls(n);

@@ -2,8 +2,7 @@
 
 #include "kernels/graph/compose.h"
 
-/* A value that several tasks use is stored once recomputing it would cost more than about a trip to memory.
- */
+/* A value that several tasks use is stored once recomputing it costs more than about a trip to memory. */
 enum { MOST_SHARED_COST = 14, MOST_SHARED_LOADS = 2, MOST_INLINE_OPS = 64, MOST_STACKED_VIEWS = 16 };
 enum { SMALL_CELLS = 2048, SUMMARY_CELLS = 1 << 16, SUMMARY_RATIO = 32, MOST_SIBLINGS = 8, SEVERAL = -1 };
 
@@ -111,8 +110,7 @@ static bool is_summary(const graph *g, const node *n) {
          n->count * SUMMARY_RATIO <= operand_of(g, n, 0)->count;
 }
 
-/* Whether `later` can be computed in the pass of `first`: it reduces alike, and needs no large value besides.
- */
+/* Whether `later` can be computed in the pass of `first`: it reduces alike, and needs nothing else large. */
 static bool is_sibling(const scheduler *s, const task *first, const task *later, const bool *done) {
   const graph *g = s->f.g;
   const node *a = node_at(g, first->results.at[0]), *b = node_at(g, later->results.at[0]);

@@ -107,31 +107,6 @@ values graph_instantiate(graph *g, const graph *source, values arguments) {
   return graph_substitute(g, source, source->results, map);
 }
 
-graph *graph_rename(const graph *source, int count, const tensor_type *environment, const int *renaming) {
-  graph *g = graph_new();
-  for (int i = 0; i < count; i++) graph_argument(g, environment[i]);
-  int used = graph_arguments(source).n;
-  value *renamed = values_new(g, used);
-  for (int i = 0; i < used; i++)
-    renamed[i] = renaming[i] >= 0 && renaming[i] < count
-                     ? graph_arguments(g).at[renaming[i]]
-                     : graph_fail(g, "argument %d is renamed to %d, of %d", i, renaming[i], count);
-  graph_return(g, graph_instantiate(g, source, (values){used, renamed}));
-  return g;
-}
-
-graph *graph_weaken(const graph *source, int position, int count, const tensor_type *unused) {
-  values old = graph_arguments(source);
-  g_autofree tensor_type *environment = g_new(tensor_type, old.n + count);
-  g_autofree int *renaming = g_new(int, old.n);
-  for (int i = 0; i < count; i++) environment[position + i] = unused[i];
-  for (int i = 0; i < old.n; i++) {
-    renaming[i] = i < position ? i : i + count;
-    environment[renaming[i]] = *type_of(source, old.at[i]);
-  }
-  return graph_rename(source, old.n + count, environment, renaming);
-}
-
 graph *graph_and_then(const graph *first, const graph *second) {
   graph *g = graph_new();
   values environment = graph_arguments_like(g, first, graph_arguments(first));

@@ -1,5 +1,4 @@
-/* Argument lists, and building graphs out of graphs. A graph is a block: its arguments are the environment,
- * its nodes the shared bindings, and its results the returned terms. */
+/* Argument lists, and building graphs out of graphs. */
 #pragma once
 
 #include "kernels/graph/graph.h"
@@ -42,12 +41,6 @@ value *graph_bind(const graph *source, values arguments);
 
 /* Inlines `source` on these arguments, which must have its argument types, and returns its results. */
 values graph_instantiate(graph *g, const graph *source, values arguments);
-
-/* The same block over another environment, in which its argument i is number renaming[i]. */
-graph *graph_rename(const graph *source, int count, const tensor_type *environment, const int *renaming);
-
-/* The same block with unused arguments inserted before argument `position`. */
-graph *graph_weaken(const graph *source, int position, int count, const tensor_type *unused);
 
 /* `second` takes the arguments of `first` and then its results. What `first` computes stays shared. */
 graph *graph_and_then(const graph *first, const graph *second);

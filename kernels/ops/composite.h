@@ -36,3 +36,6 @@ conv_attr conv_sliding(const window_attr *window, int64_t groups);
 window_attr window_over_trailing(int64_t rank, window_attr trailing);
 /* The mean of each window, whose padding counts as zeros. */
 value op_window_mean(graph *g, value x, window_attr window);
+
+/* NumPy's einsum, such as "bij,...jk->b...ik", as products taken from left to right. */
+value op_einsum(graph *g, const char *equation, values operands);

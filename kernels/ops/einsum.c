@@ -1,4 +1,4 @@
-#include "kernels/ops/einsum.h"
+#include "kernels/ops/composite.h"
 
 #include <string.h>
 

@@ -46,8 +46,7 @@ static workspace workspace_new(const job *j) {
   return w;
 }
 
-/* Copies `width` columns of one row to or from [column][channel]. What lies outside the image reads as zero.
- */
+/* Copies `width` columns of one row to or from [column][channel]. Outside the image, it reads zeros. */
 static void move_row(const images *t, int64_t image, int64_t row, int64_t left, int64_t width, double *flat,
                      bool writes) {
   int64_t channels = t->l.extent[1], pitch = channels + SKEW, step = t->l.stride[3], apart = t->l.stride[1];

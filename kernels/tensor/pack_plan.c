@@ -14,8 +14,7 @@ dims pack_segment_shape(const pack_plan *p, int i) {
 }
 dims pack_packed_shape(const pack_plan *p) { return around(p, DIMS(p->offsets[p->count])); }
 
-/* Whether a tensor may have this shape. Zero and inferred extents count as one, so no product can overflow.
- */
+/* Whether a tensor may have this shape. Zero and inferred extents count as one, so no product overflows. */
 static bool within_limits(const dims *shape) {
   double count = 1;
   for (int a = 0; a < MIN(shape->n, MAX_RANK); a++) count *= (double)MAX(shape->at[a], 1);

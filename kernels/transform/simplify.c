@@ -81,8 +81,7 @@ static value before_broadcast(graph *g, const node *n) {
   return op_broadcast(g, rebuild(g, n, shape, (values){n->in.n, small}), n->type.shape, varying);
 }
 
-/* op(reshape(a), reshape(b)) is reshape(op(a, b)), which lets the reshapes around a flattened layer cancel.
- */
+/* op(reshape(a), reshape(b)) is reshape(op(a, b)), so the reshapes around a flattened layer cancel. */
 static value before_reshape(graph *g, const node *n) {
   const dims *shape = NULL;
   for (int k = 0; k < n->in.n; k++) {

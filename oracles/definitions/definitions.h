@@ -42,9 +42,7 @@ extern const definition product_definition;
 extern const definition reshape_definition;
 
 /* windows.c, on x[b, c, spatial...] */
-/* w = W[f, c / groups, kernel...]. The transposed one is its adjoint in x, so there W is [c, f / groups,
- * ...].
- */
+/* w = W[f, c / groups, kernel...]. The transposed one is its adjoint in x: W[c, f / groups, ...]. */
 extern const definition convolution_definition, transposed_definition;
 /* Of tied cells, the first gets the cotangent. Padding counts as zeros in an average. */
 extern const definition max_pool_definition, average_pool_definition;
@@ -64,8 +62,7 @@ extern const definition recurrent_definition;
 /* x plus w[0]; and x[low], along the first axis */
 extern const definition sum_definition, part_definition;
 
-/* pack.c, under the pattern "b * c": x, w[0] and w[1] in that order; part k of x, where w holds those before
- */
+/* pack.c, under the pattern "b * c": x, w[0] and w[1]; and part k of x, where w holds those before. */
 extern const definition pack_definition, unpacked_definitions[3];
 
 #define ROPE_BASE 10000.0

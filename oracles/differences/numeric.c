@@ -44,12 +44,8 @@ enum { ALL = -1 };
 numeric *numeric_new(graph *g, values outputs, numeric_bars bars) {
   arena *memory = arena_new();
   numeric *n = arena_array(memory, numeric, 1);
-  *n = (numeric){memory,
-                 g,
-                 values_append(g, outputs, NO_VALUES),
-                 bars,
-                 freeze(g, outputs, NULL, NULL),
-                 .argument_count = graph_arguments(g).n};
+  *n = (numeric){memory, g, values_append(g, outputs, NO_VALUES), bars, freeze(g, outputs, NULL, NULL)};
+  n->argument_count = graph_arguments(g).n;
   n->arguments = arena_array(memory, const cell *, n->argument_count + n->frozen.tape.n);
   n->displaced = arena_array(memory, cell *, n->argument_count);
   return n;

@@ -5,8 +5,7 @@
 
 /* Adds the vector-Jacobian product of `outputs` with `cotangents`, and returns the gradient of each of
  * `inputs`. The graph must be straight-line (see straighten.h). If `all` is given, it is set to an array,
- * which lives as long as the graph, of the cotangent of each value that existed before the call, or NO_VALUE.
- */
+ * which lives as long as the graph, of the cotangent of each earlier value, or NO_VALUE. */
 values reverse_mode(graph *g, values outputs, values cotangents, values inputs, const value **all);
 
 /* Whether a float op can give NaN or infinity, or have such a derivative, at finite operands of ordinary

@@ -98,8 +98,7 @@ value derive_reduce_window(graph *g, const node *n, int k, value dy) {
     window.combine = OP_ADD;
     return op_select_and_scatter(g, x, dy, op_splat(g, (tensor_type){.element = n->type.element}, 0), window);
   }
-  /* Each input gets the sum of the windows that hold it: the same window, over dy spread out by the stride.
-   */
+  /* Each input gets the sum of the windows that hold it: the same window, over dy spread by the stride. */
   window_attr back = window_defaults(window.extent, OP_ADD);
   pad_attr spread = {back.low, back.high, window.stride};
   back.dilation = window.dilation;

@@ -69,8 +69,7 @@ static value scatter_like(graph *g, const node *scatter, opcode combine, value i
   return op_scatter(g, into, scatter->in.at[1], updates, how);
 }
 
-/* Of several updates to one place, only the one that stays gets the cotangent. They are told apart by number.
- */
+/* Of several updates to one place, only the one that stays gets the cotangent. Numbers tell them apart. */
 static value derive_overwrite(graph *g, const node *n, int k, value dy) {
   value updates = n->in.at[2];
   if (k == 0) return scatter_like(g, n, OP_REPLACE, dy, op_like(g, updates, 0));

@@ -1,4 +1,4 @@
-/* The laws of argument lists, renaming, substitution and andThen. */
+/* The laws of argument lists, substitution and andThen. */
 #include "tests/random_graph.h"
 
 #include "oracles/reverse/reverse.h"
@@ -31,38 +31,6 @@ Test(compose, instantiating_on_the_variables_changes_nothing) {
     graph_return(copy,
                  graph_instantiate(copy, block, graph_arguments_like(copy, block, graph_arguments(block))));
     assert_same_function(block, copy, 0);
-  }
-}
-
-Test(compose, a_renamed_block_reads_the_renamed_variables) {
-  for (int round = 0; round < rounds(100); round++) {
-    g_autoptr(graph) block = random_block(random_shape(0, 3, 3));
-    int n = graph_arguments(block).n, turn = (int)random_in(0, n);
-    g_autofree tensor_type *environment = g_new0(tensor_type, n + 1);
-    g_autofree int *renaming = g_new(int, n);
-    for (int i = 0; i < n; i++)
-      environment[renaming[i] = (i + turn) % (n + 1)] = *type_of(block, graph_arguments(block).at[i]);
-    g_autoptr(graph) renamed = graph_rename(block, n + 1, environment, renaming);
-    point at = random_point(renamed);
-    const cell **pulled_back = arena_array(block->memory, const cell *, n);
-    for (int i = 0; i < n; i++) pulled_back[i] = at[renaming[i]];
-    assert_close(block, block->results.at[0], evaluate(renamed, renamed->results, at)[0],
-                 evaluate(block, block->results, pulled_back)[0], 0);
-  }
-}
-
-Test(compose, weakening_adds_arguments_that_change_nothing) {
-  for (int round = 0; round < rounds(100); round++) {
-    g_autoptr(graph) block = random_block(random_shape(0, 3, 3));
-    int n = graph_arguments(block).n, position = (int)random_in(0, n);
-    g_autoptr(graph) weakened =
-        graph_weaken(block, position, 2, (tensor_type[]){{I32, DIMS(5)}, {F64, NO_DIMS}});
-    point at = random_point(weakened);
-    const cell **without = arena_array(block->memory, const cell *, n);
-    for (int i = 0; i < n; i++) without[i] = at[i < position ? i : i + 2];
-    cr_assert_eq(graph_arguments(weakened).n, n + 2);
-    assert_close(block, block->results.at[0], evaluate(weakened, weakened->results, at)[0],
-                 evaluate(block, block->results, without)[0], 0);
   }
 }
 
@@ -142,9 +110,8 @@ Test(compose, ill_typed_compositions_are_refused) {
   assert_contains(wrong_type->error, "tensor<3xf64> is given where tensor<2xf64> is expected");
   graph_instantiate(too_few, block, NO_VALUES);
   assert_contains(too_few->error, "0 arguments are given where 1");
-  g_autoptr(graph) chained = graph_and_then(block, block), renamed = graph_rename(block, 0, NULL, (int[]){0});
+  g_autoptr(graph) chained = graph_and_then(block, block);
   assert_contains(chained->error, "2 arguments are given where 1");
-  assert_contains(renamed->error, "renamed to 0, of 0");
 }
 
 Test(compose, the_first_shape_error_is_kept_and_nothing_more_is_built) {

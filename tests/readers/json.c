@@ -1,7 +1,7 @@
 /* The three kinds of JSON file: TorchLean graphs, reports and saved cases. */
 #include "tests/readers/exercise.h"
 
-#include "harness/fuzz/saved.h"
+#include "harness/fuzz/trial.h"
 #include "reports/review.h"
 
 static run_result *read_report(const char *text) {

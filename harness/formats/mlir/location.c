@@ -7,8 +7,7 @@ typedef struct {
   int visits;
 } search;
 
-/* The innermost frame comes first in a call site, so the first name and the first file are the ones to show.
- */
+/* The innermost frame comes first in a call site, so the first name and the first file are shown. */
 static void visit(search *found, span location) {
   g_autofree char *text = g_strndup(location.at, location.length);
   scanner s = {.at = text};

@@ -1,7 +1,7 @@
 /* Products and normalizations. */
 #include "harness/formats/onnx/site.h"
 
-#include "kernels/ops/einsum.h"
+#include "kernels/ops/composite.h"
 
 static value matmul(onnx_site *s) { return op_matmul(s->g, s->in[0], s->in[1]); }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "harness/formats/model.h"
-#include "harness/formats/onnx/tensor.h"
+#include "harness/formats/onnx/onnx.pb-c.h"
 #include "kernels/ops/composite.h"
 
 typedef struct onnx_rule onnx_rule;
@@ -84,3 +84,9 @@ static inline const dims *onnx_shape(const onnx_site *s, int k) { return shape_o
 static inline int64_t onnx_rank(const onnx_site *s, int k) { return onnx_shape(s, k)->n; }
 /* Fails the graph unless input 0 has at least this many axes. */
 bool onnx_needs_rank(onnx_site *s, int64_t least);
+
+/* tensor.c */
+/* Fails the graph on a type that has no dtype. */
+dtype onnx_element(graph *g, int64_t code);
+/* The tensor as a constant. External data must lie under `folder`; NULL allows none. */
+value onnx_constant(graph *g, const Onnx__Tensor *t, const char *folder);

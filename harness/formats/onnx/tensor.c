@@ -1,4 +1,4 @@
-#include "harness/formats/onnx/tensor.h"
+#include "harness/formats/onnx/site.h"
 
 #include "kernels/ops/build.h"
 
@@ -74,7 +74,7 @@ static char *external_path(graph *g, const char *location, const char *folder) {
 }
 
 static value from_file(graph *g, tensor_type type, const Onnx__Tensor *t, const char *folder) {
-  const char *location = setting(t, "location"), *from = setting(t, "offset"), *span = setting(t, "length");
+  const char *location = setting(t, "location"), *from = setting(t, "offset"), *extent = setting(t, "length");
   if (!location) return graph_fail(g, "its external data has no location");
   if (!folder) return graph_fail(g, "a model on standard input has no folder to hold external data");
   g_autofree char *path = external_path(g, location, folder);
@@ -84,11 +84,11 @@ static value from_file(graph *g, tensor_type type, const Onnx__Tensor *t, const 
   if (!file) return graph_fail(g, "%s", error->message);
   guint64 size = g_mapped_file_get_length(file), offset = 0, length = 0;
   if ((from && !g_ascii_string_to_unsigned(from, 10, 0, size, &offset, NULL)) ||
-      (span && !g_ascii_string_to_unsigned(span, 10, 0, size - offset, &length, NULL)))
+      (extent && !g_ascii_string_to_unsigned(extent, 10, 0, size - offset, &length, NULL)))
     return graph_fail(g, "its offset and length do not lie within the %zu bytes of %s", (size_t)size,
                       location);
   return from_bytes(g, type, size ? g_mapped_file_get_contents(file) + offset : "",
-                    span ? length : size - offset);
+                    extent ? length : size - offset);
 }
 
 value onnx_constant(graph *g, const Onnx__Tensor *t, const char *folder) {

@@ -257,8 +257,7 @@ opcode elementwise_named(const char *qualified) {
   return OP_INVALID;
 }
 
-/* chlo.broadcast_add and its kin: operands are aligned with the result's last axes, unless an attribute says.
- */
+/* chlo.broadcast_add and its kin: operands align with the result's last axes, unless an attribute says. */
 static values read_broadcasting(site *s, const char *bare) {
   value *spread = values_new(s->g, s->in.n);
   for (int k = 0; k < s->in.n; k++) {

@@ -8,20 +8,18 @@
 typedef struct {
   program *program;
   GError *error;
-  int depth; /* of calls and regions */
-  GHashTable
-      *constants; /* from an op to its value in the program's graph: each call of a function shares it */
+  int depth;             /* of calls and regions */
+  GHashTable *constants; /* from an op to its value in the program's graph, which all calls share */
   int64_t ops;
 } reader;
 
-/* The names of one function body or region. A region has its own graph, and reaches outer names by capturing.
- */
+/* The names of one function body or region. A region has its own graph, and captures outer names. */
 struct scope {
   reader *r;
   graph *g;
   GHashTable *names;
   scope *outer;
-  GArray *captured; /* values of the outer graph */
+  values captured; /* values of the outer graph */
   int first_capture;
 };
 
@@ -44,9 +42,9 @@ static value look_up(scope *sc, const mlir_name *used) {
     sc->g->cursor = here;
     return copy;
   }
-  int known = values_find((values){(int)sc->captured->len, (value *)(void *)sc->captured->data}, outer);
+  int known = values_find(sc->captured, outer);
   if (known >= 0) return graph_arguments(sc->g).at[sc->first_capture + known];
-  g_array_append_val(sc->captured, outer);
+  values_push(sc->g, &sc->captured, outer);
   return graph_argument(sc->g, n->type);
 }
 
@@ -147,14 +145,13 @@ region read_region(site *s, int which, values *operands) {
   graph *body = graph_new_region(s->g);
   if (!block) return (region){body, graph_fail(s->g, "a region is missing")};
   g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-  g_autoptr(GArray) captured = g_array_new(FALSE, FALSE, sizeof(value));
-  scope inner = {s->scope->r, body, names, s->scope, captured, names_length(block->arguments)};
+  scope inner = {s->scope->r, body, names, s->scope, NO_VALUES, names_length(block->arguments)};
   inner.r->depth++;
   graph_return(body, read_block(&inner, s->op, block, new_arguments(body, block->arguments)));
   inner.r->depth--;
   succeeded(s->scope, s->op);
-  *operands = values_append(s->g, *operands, (values){(int)captured->len, (value *)(void *)captured->data});
-  return (region){body, (int)captured->len};
+  *operands = values_append(s->g, *operands, inner.captured);
+  return (region){body, inner.captured.n};
 }
 
 values read_call(site *s, const mlir_attr *callee) {

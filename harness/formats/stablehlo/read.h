@@ -19,8 +19,7 @@ typedef struct {
   tensor_type result; /* the first that it declares */
 } site;
 
-/* Reads one of the op's regions as a graph of its own, and appends the values that it captures to `operands`.
- */
+/* Reads one of the op's regions as a graph of its own, and appends what it captures to `operands`. */
 region read_region(site *s, int which, values *operands);
 values read_call(site *s, const mlir_attr *callee);
 void read_expectation(site *s, value actual, value expected);

@@ -1,5 +1,4 @@
-/* One TorchLean node being read. A missing or mistyped field fails the graph and gives a harmless stand-in.
- */
+/* One TorchLean node being read. A missing or mistyped field fails the graph and gives a stand-in. */
 #pragma once
 
 #include "harness/formats/model.h"

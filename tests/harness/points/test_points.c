@@ -43,7 +43,7 @@ Test(points, an_evaluation_that_fails_is_not_a_point_outside_the_domain) {
   g_auto(programs) files = {0};
   cr_assert(programs_parse(&files, text, NULL, NULL));
   g_autoptr(problem) p = problem_read(&files, &(check_options){0}, NULL, NULL);
-  g_autoptr(sampler) sound = sampler_new(p, 1, NULL), stopped = sampler_new(p, 1, NULL);
+  sampler *sound = sampler_new(p, 1, NULL), *stopped = sampler_new(p, 1, NULL);
   cr_assert(domain_search(sound, NULL) && sound->domains[0] == DOMAIN_POSITIVE);
   interrupted = true;
   g_autoptr(GError) error = NULL;

@@ -97,7 +97,7 @@ Test(agreement, two_computations_are_compared_where_they_are_finite) {
       "func.func @f(%x: tensor<40xf64>, %d: tensor<40xf64>) -> tensor<40xf64> { return %d : tensor<40xf64> }",
       NULL));
   g_autoptr(problem) p = problem_read(&files, &(check_options){0}, NULL, NULL);
-  g_autoptr(sampler) points = sampler_new(p, 1, NULL);
+  sampler *points = sampler_new(p, 1, NULL);
   value twice = op_unary(p->g, OP_LOG, op_square(p->g, p->claims[0].input));
   sameness same = {VALUES(op_scale(p->g, twice, 0.5)), p->outputs, ROUND_F64, 3},
            other = {VALUES(twice), p->outputs, ROUND_F64, 3};
