@@ -68,6 +68,7 @@ int main(int argc, char **argv) {
   /* Scratch is freed and wanted again all the time. Handing it back to the system would refault it. */
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
+  mallopt(M_MXFAST, 0); /* each case would pay to merge the fast bins */
   g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION, give_up, NULL);
   files_protect_inputs();
 

@@ -19,10 +19,13 @@ confirmer confirmer_new(arena *memory, const problem *p, numeric *oracle, const 
 static double unit_of(const cell *x, int64_t count, bool *has_outliers) {
   enum { SAMPLED = 31, OUTLYING = 64 };
   double sizes[SAMPLED], typical = cells_typical_size(x, count);
-  int64_t taken = MIN(count, SAMPLED);
-  for (int64_t k = 0; k < taken; k++) sizes[k] = fabs(x[k * count / taken].f);
-  double median = taken ? gsl_stats_select(sizes, 1, (size_t)taken, (size_t)taken / 2) : 0;
-  *has_outliers = median > 0 && typical > OUTLYING * median;
+  int64_t taken = MIN(count, SAMPLED), dwarfed = 0;
+  for (int64_t k = 0; k < taken; k++) {
+    sizes[k] = fabs(x[k * count / taken].f);
+    dwarfed += typical > OUTLYING * sizes[k];
+  }
+  double median = dwarfed > taken / 2 ? gsl_stats_select(sizes, 1, (size_t)taken, (size_t)taken / 2) : 0;
+  *has_outliers = median > 0;
   return *has_outliers ? median : typical;
 }
 
