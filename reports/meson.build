@@ -7,7 +7,7 @@ sources += files(
   'json_read.c',
   'json_write.c',
   'junit.c',
-  'known.c',
+  'known_failures.c',
   'markdown.c',
   'merge.c',
   'reason.c',

@@ -1,7 +1,7 @@
 sources += files(
   'diagnose.c',
-  'exhibits.c',
   'locate.c',
   'match.c',
   'pattern.c',
+  'pictures.c',
 )

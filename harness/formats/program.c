@@ -1,6 +1,6 @@
 #include "harness/formats/program.h"
 
-#include "harness/formats/model.h"
+#include "harness/formats/model_reader.h"
 #include "harness/formats/onnx/read.h"
 #include "harness/formats/stablehlo/read.h"
 #include "harness/formats/torchlean/torchlean.h"

@@ -1,7 +1,7 @@
 sources += files(
+  'against_built_in.c',
   'campaign.c',
   'child.c',
-  'claimed.c',
   'generate.c',
   'saved.c',
   'shrink.c',

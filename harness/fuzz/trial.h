@@ -31,7 +31,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(trial, trial_clear)
 void trial_check_problem(trial *t, problem *p);
 /* What failures with one cause have in common, in words. Free with g_free. */
 char *trial_cause(const trial *t);
-/* claimed.c: an emitter that claims a built-in must compute it, not merely differentiate what it computes. */
+/* against_built_in.c: an emitter that claims a built-in must compute it, not merely differentiate what it
+ * computes. */
 void compare_with_built_in(const graph *forward, problem *built_in, case_result *result);
 
 /* witness.c: simple values that fail as the evidence's point did. NULL if there are none, or too many. */

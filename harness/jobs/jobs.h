@@ -13,7 +13,8 @@ double check_problem(problem *p, case_result *result);
 /* Tells a gradient from an update by its value, where the graph cannot. It may replace the problem. */
 bool settle_form(problem **p, GError **error);
 
-/* compare.c: whether the inference graph that --same-forward names computes the logits that a step trains. */
+/* same_forward.c: whether the inference graph that --same-forward names computes the logits that a step
+ * trains. */
 case_result *compare_with_step(const char *name, const programs *step, const check_options *options);
 
 /* mutate.c: plants single faults in a backward that passes, and fails if one that matters is not caught. */
@@ -40,7 +41,8 @@ bool execute(const program *p, point arguments, execution *e, GError **error);
 void execution_clear(execution *e);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(execution, execution_clear)
 
-/* mutation.c: a fault in one line, planted in every copy of it: each call, and each iteration of a loop. */
+/* mutate_faults.c: a fault in one line, planted in every copy of it: each call, and each iteration of a loop.
+ */
 typedef struct {
   int line;
   opcode op;

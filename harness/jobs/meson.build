@@ -1,8 +1,8 @@
 sources += files(
   'check.c',
-  'compare.c',
   'emit.c',
   'mutate.c',
-  'mutation.c',
+  'mutate_faults.c',
   'run.c',
+  'same_forward.c',
 )

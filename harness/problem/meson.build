@@ -1,5 +1,5 @@
 sources += files(
-  'compiled.c',
+  'compiled_buffers.c',
   'effort.c',
   'forms.c',
   'optimizer.c',

@@ -2,7 +2,7 @@
  * graph. */
 #pragma once
 
-#include "harness/problem/compiled.h"
+#include "harness/problem/compiled_buffers.h"
 #include "harness/problem/effort.h"
 #include "harness/problem/options.h"
 #include "kernels/graph/compose.h"

@@ -1,4 +1,4 @@
-#include "harness/verdict/compiled.h"
+#include "harness/verdict/judge_compiled.h"
 
 #include <math.h>
 

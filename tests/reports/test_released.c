@@ -4,6 +4,7 @@
 #define RELEASED "tests/released/1/"
 
 static const char *const REPORTS[] = {RELEASED "check.json", RELEASED "fuzz.json", RELEASED "merged.json"};
+static const char KNOWN[] = RELEASED "known.txt";
 
 Test(released, reports_are_read_back_whole) {
   for (size_t i = 0; i < G_N_ELEMENTS(REPORTS); i++) {
@@ -23,7 +24,7 @@ Test(released, a_report_is_a_baseline_and_a_list_of_known_failures_holds) {
       VJPCHECK("check", "corpus/right/softmax.mlir", "corpus/wrong/embedding_overwrite.mlir",
                "corpus/wrong/transposed_step.mlir", "missing.mlir", "--json", run);
   g_auto(outcome) compared = VJPCHECK("report", run, "--baseline", REPORTS[0]);
-  g_auto(outcome) listed = VJPCHECK("report", run, "--known", RELEASED "known.txt", "--strict");
+  g_auto(outcome) listed = VJPCHECK("report", run, "--known", KNOWN, "--strict");
   cr_assert(now.code == VERDICT_FAIL && compared.code == VERDICT_PASS && listed.code == VERDICT_PASS);
   assert_contains(compared.out, "; 3 still failing (");
   assert_contains(listed.out, "; 3 known to fail (");

@@ -2,7 +2,7 @@
  * gives a harmless stand-in, so that a rule reads straight through. */
 #pragma once
 
-#include "harness/formats/model.h"
+#include "harness/formats/model_reader.h"
 #include "harness/formats/onnx/onnx.pb-c.h"
 #include "kernels/ops/composite.h"
 

@@ -1,7 +1,7 @@
 /* One TorchLean node being read. A missing or mistyped field fails the graph and gives a stand-in. */
 #pragma once
 
-#include "harness/formats/model.h"
+#include "harness/formats/model_reader.h"
 #include "kernels/ops/composite.h"
 #include "support/json.h"
 

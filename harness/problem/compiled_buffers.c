@@ -119,7 +119,8 @@ static void buffer_fill(buffer *b, double x) {
 
 static void load(buffer *list, int count, point from) {
   for (buffer *b = list; b < list + count; b++) {
-    if (b->data) memset(b->data - GUARD_BYTES, GUARD_BYTE, b->bytes + 2 * (size_t)GUARD_BYTES);
+    if (!b->data) continue;
+    memset(b->data - GUARD_BYTES, GUARD_BYTE, b->bytes + 2 * (size_t)GUARD_BYTES);
     for (int64_t k = 0; from && k < b->count; k++) buffer_set(b, k, from[b - list][k]);
   }
 }

@@ -1,4 +1,4 @@
-#include "harness/formats/model.h"
+#include "harness/formats/model_reader.h"
 
 #include "kernels/graph/compose.h"
 #include "support/error.h"
