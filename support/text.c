@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+/* GLib makes its C locale at first use. A thread that waits for that is left with errno set, and so takes a
+ * good number for a bad one. */
+__attribute__((constructor)) static void prepare_numbers(void) { g_ascii_strtoll("0", NULL, 10); }
+
 int text_line_of(const char *text, const char *at) {
   int line = 1;
   for (; (text = memchr(text, '\n', (size_t)(at - text))); text++) line++;
