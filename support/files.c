@@ -63,14 +63,19 @@ char *file_read_text(const char *path, size_t most_bytes, GError **error) {
   return text;
 }
 
-/* Unlike realpath, this follows a link to a file that is not there yet. */
-static char *behind_links(const char *path) {
-  g_autofree char *next = g_file_read_link(path, NULL), *folder = g_path_get_dirname(path);
+/* Unlike realpath, this follows a link to a file that is not there yet. It makes the folders on the way,
+ * since only then does "new/../file" name a file. */
+static char *behind_links(const char *path, int links_left) {
+  g_autofree char *folder = g_path_get_dirname(path);
+  g_mkdir_with_parents(folder, 0777);
+  g_autofree char *next = links_left ? g_file_read_link(path, NULL) : NULL;
   g_autofree char *beside = next ? g_build_filename(folder, next, NULL) : NULL;
-  return next ? behind_links(g_path_is_absolute(next) ? next : beside) : g_strdup(path);
+  return next ? behind_links(g_path_is_absolute(next) ? next : beside, links_left - 1) : g_strdup(path);
 }
 
 bool file_write(const char *path, const char *bytes, size_t size, GError **error) {
+  enum { MOST_LINKS = 40 };
+  g_autofree char *target = behind_links(path, MOST_LINKS);
   GStatBuf status = {.st_mode = S_IFREG | 0666};
   if (g_stat(path, &status) != 0 && errno != ENOENT)
     return refuse(error, "%s cannot be written: %s", path, g_strerror(errno));
@@ -84,8 +89,6 @@ bool file_write(const char *path, const char *bytes, size_t size, GError **error
            refuse(error, "%s cannot be written: %s", path, g_strerror(errno));
   }
   /* A link stays a link, and a private file private. */
-  g_autofree char *target = behind_links(path), *folder = g_path_get_dirname(target);
-  g_mkdir_with_parents(folder, 0777);
   if (g_file_set_contents_full(target, bytes, (gssize)size, G_FILE_SET_CONTENTS_CONSISTENT,
                                (int)status.st_mode & 0777, error))
     return true;

@@ -93,6 +93,8 @@ Test(commands, no_command_writes_over_its_input) {
   assert_error(VJPCHECK("emit", path, "-o", path), "is an input of this command");
   assert_error(VJPCHECK("emit", path, "-o", link), "is an input of this command");
   assert_error(VJPCHECK("convert", link, path), "is an input of this command");
+  assert_error(VJPCHECK("emit", path, "-o", scratch_file("new/../f.mlir", NULL)),
+               "is an input of this command");
   cr_assert(g_file_get_contents(path, &after, NULL, NULL));
   cr_assert_str_eq(after, forward);
   assert_exit(0, "check", "corpus/right/softmax.mlir", "--json", report);
