@@ -23,7 +23,7 @@ enum { VJPCHECK_PASS, VJPCHECK_FAIL, VJPCHECK_ERROR, VJPCHECK_INCONCLUSIVE };
 
 typedef struct {
   uint64_t seed;
-  int32_t edges; /* also visit exact zeros, ties and large magnitudes */
+  int32_t edges; /* 1 is --edges, 0 the default, and -1 --no-edges */
 } vjpcheck_options;
 
 typedef struct {

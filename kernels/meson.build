@@ -39,6 +39,8 @@ sources += files(
   'tensor/pack_pattern.c',
   'tensor/pack_plan.c',
   'tensor/type.c',
+  'transform/bounds.c',
+  'transform/decide.c',
   'transform/fold_constant.c',
   'transform/freeze.c',
   'transform/simplify.c',

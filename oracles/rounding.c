@@ -12,20 +12,21 @@ struct rounding {
   graph *base;
   frozen frozen;
   perturbation how;
-  bool *moves; /* by value, while ties are being set free */
+  bool *moves;  /* by value, while decisions are being set free */
+  value *exact; /* likewise: the unperturbed copy of what no argument moves */
   int base_arguments;
-  value seed;
+  value seed, shifts;
   plan *recorder, *replayer;
   const cell **arguments;
 };
 
-/* A value whose later bits are all zero was almost surely meant exactly, as was a whole number of few digits.
- * One that does not fit its type was never rounded to it: it comes from a derivative rule. */
+/* A value whose later bits are all zero was almost surely meant exactly, as was a whole number where its type
+ * has them all. One that does not fit its type was never rounded to it: it comes from a derivative rule. */
 static bool may_be_rounded(dtype t, double x) {
   int precision = dtype_precision(t), exponent = 0;
   if (!isfinite(x) || dtype_round(t, x) != x) return false;
   double leading = ldexp(frexp(x, &exponent), precision / 2 - 1);
-  return leading != floor(leading) && !(x == floor(x) && exponent <= precision - 2);
+  return leading != floor(leading) && !(x == floor(x) && exponent <= precision);
 }
 
 /* Half an ulp, relative, if `n` is a constant that may stand for a real which its type cannot hold. Otherwise
@@ -39,10 +40,35 @@ static double constant_rounding(const node *n) {
   return 0;
 }
 
-double coarsest_rounding(const graph *g) {
+double coarsest_rounding(const graph *g, const bool *among) {
   double coarsest = 0;
-  for (value v = 1; v < g->size; v++) coarsest = fmax(coarsest, constant_rounding(node_at(g, v)));
+  for (value v = 1; v < g->size; v++)
+    if (!among || among[v]) coarsest = fmax(coarsest, constant_rounding(node_at(g, v)));
   return coarsest;
+}
+
+static int position_among(const unknown *list, int count, const node *n) {
+  for (int j = 0; j < count && node_is_splat(n); j++)
+    if (list[j].type == n->type.element && list[j].value == ((const cell *)n->attr)->f) return j;
+  return -1;
+}
+
+int find_unknowns(graph *g, const bool *among, int most, const unknown **found) {
+  unknown *list = NULL;
+  int count = 0;
+  for (value v = 1; v < g->size; v++)
+    for (int k = 0; among[v] && k < node_at(g, v)->in.n; k++) {
+      const node *x = operand_of(g, node_at(g, v), k);
+      if (!node_is_splat(x) || constant_rounding(x) <= FLT_EPSILON) continue;
+      if (!list) list = arena_array(g->memory, unknown, most);
+      dtype t = x->type.element;
+      double real = ((const cell *)x->attr)->f, subnormal = cell_from_bits(t, 1).f;
+      if (position_among(list, count, x) < 0 && count < most)
+        list[count++] = (unknown){t, real, fmax(ldexp(1, ilogb(real) - dtype_precision(t)), subnormal / 2)};
+      if (position_among(list, count, x) >= 0) list[position_among(list, count, x)].uses++;
+    }
+  *found = list;
+  return count;
 }
 
 /* Whether the result is one of the operand's elements, which a mask may then look for. */
@@ -98,40 +124,69 @@ static value exact_power(graph *g, value v) {
                            : op_binary(g, n->op, exponent, n->in.at[1]);
 }
 
-static value perturb(graph *g, const node *original, value v, void *context) {
-  rounding *r = context;
+static value seed_of(rounding *r, graph *g) {
   if (!r->seed) r->seed = graph_argument(g, (tensor_type){.element = I64});
-  double half_ulp = r->how.kind == ROUND_CONSTANTS ? constant_rounding(original) : 0;
-  if (original->op == OP_POWER || original->op == OP_POLYGAMMA) v = exact_power(g, v);
-  if (half_ulp > 0 && node_is_splat(original)) {
-    value one = op_constant(g, (tensor_type){.element = original->type.element}, original->attr, 1);
-    return op_broadcast(g, op_jitter(g, one, r->seed, (jitter_attr){half_ulp, 0, true}), original->type.shape,
-                        NO_DIMS);
-  }
-  if (half_ulp > 0) return op_jitter(g, v, r->seed, (jitter_attr){half_ulp, 0, true});
-  jitter_attr noise = {r->how.f64_ulps * DBL_EPSILON, (uint32_t)original->id, false};
-  if (r->how.kind == ROUND_DECLARED)
-    noise.amplitude =
-        MAX(noise.amplitude, ldexp(r->how.declared_ulps, 1 - dtype_precision(original->type.element)));
-  if (sums(original)) v = jitter_terms(g, v, r->seed, noise);
-  bool narrows = r->how.kind == ROUND_DECLARED && original->op == OP_CONVERT;
-  return rounds(original) || narrows ? jitter(g, v, r->seed, noise) : v;
+  return r->seed;
 }
 
-/* What no gradient can flow into is left exact: it may be whole numbers held as floats. */
+static value shift_of(rounding *r, graph *g, int j) {
+  if (!r->shifts) r->shifts = graph_argument(g, (tensor_type){F64, DIMS(r->how.unknown_count)});
+  value shift = op_reshape(g, op_slice_axis(g, r->shifts, 0, j, j + 1), NO_DIMS);
+  return op_convert(g, op_scale(g, shift, r->how.unknowns[j].half_ulp), r->how.unknowns[j].type);
+}
+
+/* Equal constants move alike, wherever they stand. */
+static value perturb_constant(rounding *r, graph *g, const node *original, value v) {
+  int j = position_among(r->how.unknowns, r->how.unknown_count, original);
+  jitter_attr noise = {constant_rounding(original), 0, true};
+  if (j >= 0 ? !r->how.shifts : !r->how.constants || noise.amplitude == 0) return v;
+  if (!node_is_splat(original)) return op_jitter(g, v, seed_of(r, g), noise);
+  value one = op_constant(g, (tensor_type){.element = original->type.element}, original->attr, 1);
+  one = j >= 0 ? op_add(g, one, shift_of(r, g, j)) : op_jitter(g, one, seed_of(r, g), noise);
+  return op_broadcast(g, one, original->type.shape, NO_DIMS);
+}
+
+static value perturb(graph *g, const node *original, value v, void *context) {
+  rounding *r = context;
+  const perturbation *how = &r->how;
+  if (original->op == OP_CONSTANT) return perturb_constant(r, g, original, v);
+  if (original->op == OP_POWER || original->op == OP_POLYGAMMA) v = exact_power(g, v);
+  double declared = ldexp(how->declared_ulps, 1 - dtype_precision(original->type.element));
+  jitter_attr noise = {MAX(how->f64_ulps * DBL_EPSILON, declared), (uint32_t)original->id, false};
+  if (noise.amplitude == 0) return v;
+  if (original->id >= how->first_slope && op_is_elementwise(original->op))
+    noise.amplitude = MAX(noise.amplitude, how->slope_share);
+  if (sums(original)) v = jitter_terms(g, v, seed_of(r, g), noise);
+  bool narrows = declared > 0 && original->op == OP_CONVERT;
+  return rounds(original) || narrows ? jitter(g, v, seed_of(r, g), noise) : v;
+}
+
+/* What no gradient can flow into is not perturbed, since it may be whole numbers held as floats. Nor is a
+ * decision on constants alone. */
 static value perturb_freely(graph *g, const node *n, values operands, void *context) {
   rounding *r = context;
-  bool *moves = &r->moves[n->id], real = dtype_is_float(n->type.element);
-  *moves = real && n->op == OP_ARGUMENT;
-  for (int k = 0; k < n->in.n && real && derivative_rules[n->op]; k++) *moves |= r->moves[n->in.at[k]];
-  value v = n->op == OP_ARGUMENT ? graph_arguments(g).at[node_number(n)] : graph_copy_node(g, n, operands);
+  bool *moves = &r->moves[n->id], real = dtype_is_float(n->type.element), is_fixed = true;
+  if (n->op == OP_ARGUMENT) {
+    *moves = real;
+    r->exact[n->id] = real ? NO_VALUE : graph_arguments(g).at[node_number(n)];
+    return graph_arguments(g).at[node_number(n)];
+  }
+  bool carries = real && derivative_rules[n->op];
+  for (int k = 0; k < n->in.n; k++) {
+    *moves |= carries && r->moves[n->in.at[k]];
+    is_fixed &= r->exact[n->in.at[k]] != NO_VALUE;
+  }
+  if (is_fixed) r->exact[n->id] = graph_copy_node(g, n, values_map(g, n->in, r->exact));
+  if (n->op == OP_CONSTANT) return perturb_constant(r, g, n, r->exact[n->id]);
+  if (is_fixed && !carries) return r->exact[n->id];
+  value v = graph_copy_node(g, n, operands);
   return *moves && !chooses(n) ? perturb(g, n, v, r) : v;
 }
 
 static frozen set_free(rounding *r, values roots) {
   graph *g = graph_new();
   g_autofree bool *moves = r->moves = g_new0(bool, r->base->size);
-  g_autofree value *map = g_new0(value, r->base->size);
+  g_autofree value *map = g_new0(value, r->base->size), *exact = r->exact = g_new0(value, r->base->size);
   graph_arguments_like(g, r->base, graph_arguments(r->base));
   graph_return(g, graph_transform(g, r->base, roots, map, perturb_freely, r));
   return (frozen){g};
@@ -139,7 +194,7 @@ static frozen set_free(rounding *r, values roots) {
 
 rounding *rounding_new(graph *g, values roots, perturbation how) {
   rounding *r = g_memdup2(&(rounding){g, .how = how, .base_arguments = graph_arguments(g).n}, sizeof *r);
-  r->frozen = how.kind == ROUND_TIES ? set_free(r, roots) : freeze(g, roots, perturb, r);
+  r->frozen = how.frees_decisions ? set_free(r, roots) : freeze(g, roots, perturb, r);
   r->arguments = g_new0(const cell *, graph_arguments(r->frozen.replay).n);
   return r;
 }
@@ -158,7 +213,9 @@ static bool record_decisions(rounding *r, point at, GError **error) {
   if (!r->recorder || !plan_run(r->recorder, at, error)) return false;
   values formal = graph_arguments(r->frozen.replay);
   for (int i = 0, entry = 0; i < formal.n; i++)
-    if (formal.at[i] != r->seed)
+    if (formal.at[i] == r->shifts)
+      r->arguments[i] = r->how.shifts;
+    else if (formal.at[i] != r->seed)
       r->arguments[i] = i < r->base_arguments ? at[i] : plan_output(r->recorder, entry++);
   if (!r->replayer) r->replayer = plan_new(r->frozen.replay, r->frozen.replay->results, error);
   return r->replayer != NULL;

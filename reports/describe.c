@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_NAMES = 6, MOST_DETAILED = 8, LONGEST_EXCERPT = 140, MOST_DIGITS = 16 };
+enum { MOST_NAMES = 6, MOST_LINES = 8, MOST_DETAILED = 8, LONGEST_EXCERPT = 140, MOST_DIGITS = 16 };
 
 void append_count(GString *out, int64_t count, const char *noun) {
   g_string_append_printf(out, "%" G_GINT64_FORMAT " %s%s", count, noun, count == 1 ? "" : "s");
@@ -33,6 +33,14 @@ static int list_failing(GString *out, const case_result *c, const char *cause) {
   return count;
 }
 
+char *line_list(const int *lines, int count) {
+  GString *text = g_string_new(count > 1 ? "lines" : "line");
+  for (int i = 0; i < MIN(count, MOST_LINES); i++)
+    g_string_append_printf(text, "%s %d", i ? "," : "", lines[i]);
+  if (count > MOST_LINES) g_string_append_printf(text, " and %d more", count - MOST_LINES);
+  return g_string_free(text, FALSE);
+}
+
 char *case_summary(const case_result *c) {
   if (c->why) return reason_words(c->why);
   g_autoptr(GString) names = g_string_new(NULL);
@@ -45,6 +53,11 @@ char *case_summary(const case_result *c) {
   append_count(g_string_append(text, ", "), elements, "element");
   append_count(g_string_append(text, ", "), c->points, "point");
   g_string_append_printf(text, ", worst error %s", error_text(case_worst_error(c)).s);
+  g_autofree char *lines = c->unchecked_count ? line_list(c->unchecked, c->unchecked_count) : NULL;
+  if (lines) g_string_append_printf(text, "; %s not checked", lines);
+  if (c->checked_to > 0)
+    g_string_append_printf(text, ", every %sop checked to %s", lines ? "other " : "",
+                           error_text(c->checked_to).s);
   return g_string_free(text, FALSE);
 }
 
@@ -73,6 +86,10 @@ static void describe_gradient(GString *out, const gradient_result *g, const char
   if (m->count == 0) return;
   put_line(out, indent, "  at %s: emitted %.17g, reference %.17g, tolerance %.2g", dims_text(&m->element).s,
            m->emitted, m->reference, m->tolerance);
+  g_autoptr(GString) inputs = g_string_new(NULL);
+  for (const named_number *x = g->inputs; x < g->inputs + g->input_count; x++)
+    g_string_append_printf(inputs, "%s %s is %.9g", inputs->len ? "," : "there,", x->name, x->value);
+  if (inputs->len) put_line(out, indent, "  %s", inputs->str);
   put_line(out, indent,
            "  %" G_GINT64_FORMAT " of %" G_GINT64_FORMAT
            " elements differ, by up to %.3g of the largest true entry",

@@ -13,6 +13,8 @@ char *case_summary(const case_result *c);
 /* Appends whole lines, each after `indent`: wrong gradients, faults, notes and the replay command. */
 void case_details(GString *out, const case_result *c, const char *indent);
 
+/* "lines 3, 4 and 2 more". Free with g_free. */
+char *line_list(const int *lines, int count);
 /* "1 case", "2 cases" */
 void append_count(GString *out, int64_t count, const char *noun);
 /* "3e-15", or "0" */

@@ -21,7 +21,7 @@ static const struct {
     [FINDING_ADDED] = {"added", "Added", BLOCKS_NEVER},
 };
 
-enum { MOST_VALUES = 8 };
+enum { MOST_VALUES = 8, MOST_NAMED = 3 };
 
 const char *finding_name(finding_kind kind) { return kinds[kind].name; }
 const char *finding_title(finding_kind kind) { return kinds[kind].title; }
@@ -102,15 +102,36 @@ static char *describe_checked(const run_result *r) {
     g_string_append(text, ", in ");
   }
   append_count(text, run_count(r, VERDICT_PASS) + run_count(r, VERDICT_FAIL), "case");
+  if (r->checked_to > 0)
+    g_string_append_printf(text, "; every %sop %sto %s", r->partly_checked || r->unmeasured ? "other " : "",
+                           run_count(r, VERDICT_FAIL) ? "of those that pass " : "",
+                           error_text(r->checked_to).s);
   return g_string_free(text, FALSE);
 }
 
+static GString *next_part(GString *text) { return g_string_append(text, text->len ? "; " : ""); }
+
 static char *describe_unchecked(const run_result *r) {
-  int64_t unjudged = run_count(r, VERDICT_ERROR) + run_count(r, VERDICT_INCONCLUSIVE);
+  int64_t unjudged = run_count(r, VERDICT_ERROR) + run_count(r, VERDICT_INCONCLUSIVE), named = 0;
   GString *text = g_string_new(NULL);
-  if (unjudged) append_count(text, unjudged, "case"), g_string_append(text, " that reached no verdict; ");
-  g_string_append(text, "points other than those tried; accuracy in the declared float types");
-  return g_string_free(text, FALSE);
+  if (unjudged) {
+    append_count(text, unjudged, "case");
+    g_string_append(text, " that reached no verdict");
+  }
+  for (guint i = 0; i < r->cases->len && named < MOST_NAMED; i++) {
+    const case_result *c = r->cases->pdata[i];
+    if (c->verdict != VERDICT_PASS || !c->unchecked_count) continue;
+    g_autofree char *lines = line_list(c->unchecked, c->unchecked_count), *label = case_label(c);
+    g_string_append_printf(next_part(text), "%s of %s", lines, label);
+    named++;
+  }
+  if (r->partly_checked > named)
+    append_count(g_string_append(next_part(text), "some lines of "), r->partly_checked - named,
+                 named ? "more case" : "case");
+  if (r->unmeasured)
+    append_count(g_string_append(next_part(text), "points other than those tried, in "), r->unmeasured,
+                 "case");
+  return g_string_free(g_string_append(text, text->len ? "" : "nothing"), FALSE);
 }
 
 /* The distinct values that the runs have for the field at `offset`. */

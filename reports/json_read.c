@@ -149,7 +149,11 @@ static void read_exhibit(reader *r, const cJSON *object, exhibit *x) {
 }
 
 static gradient_result read_gradient(reader *r, const cJSON *object) {
-  const cJSON *worst = object_field(r, object, "mismatch");
+  const cJSON *worst = object_field(r, object, "mismatch"), *inputs = objects_field(r, worst, "inputs"),
+              *item = NULL;
+  named_number *there = arena_array(r->memory, named_number, cJSON_GetArraySize(inputs)), *next = there;
+  cJSON_ArrayForEach (item, inputs)
+    *next++ = (named_number){text_field(r, item, "name", "?"), element_field(r, item, "value")};
   return (gradient_result){.input = text_field(r, object, "input", "?"),
                            .index = int_field(r, object, "index"),
                            .verdict = verdict_field(r, object),
@@ -160,6 +164,8 @@ static gradient_result read_gradient(reader *r, const cJSON *object) {
                                      element_field(r, worst, "reference"),
                                      size_field(r, worst, "tolerance", NAN),
                                      count_field(r, worst, "count", LARGEST_COUNT)},
+                           .inputs = there,
+                           .input_count = (int)(next - there),
                            .looks_like = reason_field(r, object, "looks_like"),
                            .caused_by = text_field(r, object, "caused_by", NULL),
                            .depth = int_field(r, object, "depth")};
@@ -199,7 +205,7 @@ static void read_lists(reader *r, const cJSON *object, case_result *c) {
   const cJSON *first_fault = object_field(r, object, "fault"),
               *others = objects_field(r, object, "other_faults");
   const cJSON *notes = list_field(r, object, "notes", cJSON_IsString, "a list of strings");
-  const cJSON *shortcuts = list_field(r, object, "shortcuts", cJSON_IsString, "a list of strings");
+  const cJSON *unchecked = list_field(r, object, "unchecked_lines", cJSON_IsNumber, "a list of numbers");
   const cJSON *exhibits = objects_field(r, object, "exhibits"), *item = NULL;
   c->params = arena_array(c->memory, parameter, cJSON_GetArraySize(params));
   c->gradients = arena_array(c->memory, gradient_result, cJSON_GetArraySize(gradients));
@@ -209,8 +215,10 @@ static void read_lists(reader *r, const cJSON *object, case_result *c) {
   if (first_fault) c->faults[c->fault_count++] = read_fault(r, first_fault);
   cJSON_ArrayForEach (item, others) c->faults[c->fault_count++] = read_fault(r, item);
   cJSON_ArrayForEach (item, notes) case_note(c, "%s", item->valuestring);
-  c->shortcuts = arena_array(c->memory, const char *, cJSON_GetArraySize(shortcuts));
-  cJSON_ArrayForEach (item, shortcuts) c->shortcuts[c->shortcut_count++] = g_intern_string(item->valuestring);
+  c->unchecked = arena_array(c->memory, int, cJSON_GetArraySize(unchecked));
+  cJSON_ArrayForEach (item, unchecked)
+    c->unchecked[c->unchecked_count++] =
+        (int)whole_number(r, "unchecked_lines", item->valuedouble, 0, G_MAXINT);
   cJSON_ArrayForEach (item, exhibits) read_exhibit(r, item, exhibit_add(&c->exhibits));
 }
 
@@ -225,6 +233,7 @@ static case_result *read_case(reader *r, const cJSON *object, const stored_run *
   c->replay = text_field(r, object, "replay", NULL);
   c->points = int_field(r, object, "points");
   c->planned_points = int_field(r, object, "planned_points");
+  c->checked_to = size_field(r, object, "checked_to", 0);
   c->seconds = seconds_field(r, object);
   read_lists(r, object, c);
   bool has_wrong = false;

@@ -71,6 +71,12 @@ static void fill_gradient(cJSON *object, const gradient_result *g) {
   add_element(worst, "reference", g->worst.reference);
   add_number(worst, "tolerance", g->worst.tolerance);
   add_number(worst, "count", (double)g->worst.count);
+  cJSON *inputs = g->input_count ? cJSON_AddArrayToObject(worst, "inputs") : NULL;
+  for (int i = 0; i < g->input_count; i++) {
+    cJSON *entry = append_object(inputs);
+    add_text(entry, "name", g->inputs[i].name);
+    add_element(entry, "value", g->inputs[i].value);
+  }
 }
 
 static void fill_line(cJSON *object, const source_line *line) {
@@ -121,7 +127,10 @@ cJSON *report_json_case(const case_result *c) {
   add_texts(object, "notes", c->notes, c->note_count);
   add_number(object, "points", c->points);
   if (c->planned_points) add_number(object, "planned_points", c->planned_points);
-  if (c->shortcut_count) add_texts(object, "shortcuts", c->shortcuts, c->shortcut_count);
+  if (c->checked_to > 0) add_number(object, "checked_to", c->checked_to);
+  if (c->unchecked_count)
+    cJSON_AddItemToObjectCS(object, "unchecked_lines",
+                            cJSON_CreateIntArray(c->unchecked, c->unchecked_count));
   add_number(object, "seconds", c->seconds);
   add_text(object, "replay", c->replay);
   cJSON *exhibits = c->exhibits ? cJSON_AddArrayToObject(object, "exhibits") : NULL;

@@ -81,6 +81,7 @@ static void add_unlisted(run_result *r, const suite_result *more) {
   if (i == r->suites->len) g_array_append_vals(r->suites, &(suite_result){more->name, more->command}, 1);
   suite_result *s = &g_array_index(r->suites, suite_result, i);
   s->cases[VERDICT_PASS] += more->cases[VERDICT_PASS];
+  r->unmeasured += more->cases[VERDICT_PASS];
   s->gradients += more->gradients, s->elements += more->elements;
   s->worst_error = MAX(s->worst_error, more->worst_error);
 }

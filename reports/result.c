@@ -121,6 +121,11 @@ void run_add(run_result *r, case_result *c) {
   s->cases[c->verdict]++;
   s->seconds += c->seconds;
   ration_exhibits(r, s, c);
+  if (c->verdict == VERDICT_PASS) {
+    r->checked_to = MAX(r->checked_to, c->checked_to);
+    r->unmeasured += c->checked_to == 0 && !c->unchecked_count;
+    r->partly_checked += c->unchecked_count > 0;
+  }
   for (const gradient_result *g = c->gradients; g < c->gradients + c->gradient_count; g++) {
     if (gradient_is_judged(g)) s->gradients++, s->elements += g->elements;
     if (g->verdict == VERDICT_PASS && !g->zero) s->worst_error = MAX(s->worst_error, g->error);

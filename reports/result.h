@@ -19,6 +19,11 @@ typedef struct {
 } mismatch;
 
 typedef struct {
+  const char *name;
+  double value;
+} named_number;
+
+typedef struct {
   const char *input;
   int index;
   verdict verdict;
@@ -26,6 +31,8 @@ typedef struct {
   double error; /* the worst element's, over the largest true entry */
   bool zero;    /* the true gradient is zero, up to rounding, at every point */
   mismatch worst;
+  named_number *inputs; /* at that element */
+  int input_count;
   const reason *looks_like; /* or NULL */
   const char *caused_by;    /* the input whose fault this one only inherits, or NULL */
   int depth;                /* its place among the gradients, from 0 for the one nearest the outputs */
@@ -96,8 +103,8 @@ typedef struct {
   const char **notes; /* what was inferred, and what was not checked */
   int note_count;
   int points, planned_points;
-  const char **shortcuts; /* that its effort allowed */
-  int shortcut_count;
+  double checked_to; /* the least error in an op's backward that would have shown, for the weakest; or 0 */
+  int *unchecked, unchecked_count; /* the lines of the ops that this leaves out */
   double seconds;
   GPtrArray *exhibits; /* of exhibit, or NULL */
 
@@ -142,9 +149,11 @@ typedef struct {
   GArray *suites;    /* of suite_result */
   GPtrArray *cases;  /* a suite's cases are consecutive */
   double seconds;
-  int shard, shards;   /* as in stored_run */
-  const char *summary; /* lines on what a campaign covered and found, or NULL */
-  int64_t exhibited;   /* how many numbers the cases' exhibits hold */
+  int shard, shards;                  /* as in stored_run */
+  const char *summary;                /* lines on what a campaign covered and found, or NULL */
+  double checked_to;                  /* the weakest of the passing cases */
+  int64_t unmeasured, partly_checked; /* how many of those have no such figure, or leave lines out */
+  int64_t exhibited;                  /* how many numbers the cases' exhibits hold */
 
   /* Only for stored runs, merged and reviewed: */
   GArray *stored, *baseline; /* of stored_run, or NULL */

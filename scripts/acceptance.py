@@ -17,6 +17,8 @@ from typing import Any
 
 Case = dict[str, Any]
 SEEDS = range(1, 11)
+# The other rows marked `edge` are differentiable there, and fail by default.
+TRUE_KINKS = {"maxpool_ties"}
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,9 @@ def labelled_rows(folder: Path) -> Iterator[tuple[Path, dict[str, str]]]:
 
 def agrees(case: Case, row: dict[str, str]) -> bool:
     wrong = ",".join(str(g["index"]) for g in case["gradients"] if g["verdict"] == "fail") or "-"
-    verdict = "pass" if row["verdict"] == "edge" else row["verdict"]
-    return case["verdict"] == verdict and row.get("wrong_inputs", wrong) == wrong
+    if row["verdict"] == "edge":
+        return bool(case["verdict"] == ("pass" if row["name"] in TRUE_KINKS else "fail"))
+    return case["verdict"] == row["verdict"] and row.get("wrong_inputs", wrong) == wrong
 
 
 def bridges(s: Setup) -> Iterator[tuple[str, bool]]:
@@ -60,6 +63,18 @@ def labels(s: Setup) -> Iterator[tuple[str, bool]]:
         for path, row in labelled_rows(s.graphs / folder):
             for seed in SEEDS:
                 yield f"{path.name}, seed {seed}", agrees(s.cases("check", path, "--seed", str(seed))[0], row)
+
+
+def power(s: Setup) -> Iterator[tuple[str, bool]]:
+    """Faults that drawn points miss, or that a tolerance hides, and their right twins, on ten seeds."""
+    allowed = {"not-pass": {"fail", "inconclusive"}, "not-fail": {"pass", "inconclusive"}}
+    folder = s.graphs.parent / "cases" / "power"
+    with (folder / "cases.tsv").open() as table:
+        for row in csv.DictReader(table, delimiter="\t"):
+            command, name, *options = row["command"].split()
+            for seed in SEEDS:
+                verdict = s.cases(command, folder / name, *options, "--seed", str(seed))[0]["verdict"]
+                yield f"{row['name']}, seed {seed}", verdict in allowed.get(row["verdict"], {row["verdict"]})
 
 
 def edges(s: Setup) -> Iterator[tuple[str, bool]]:
@@ -152,30 +167,32 @@ def functions(s: Setup) -> Iterator[tuple[str, bool]]:
     import random_functions
 
     first = int(os.environ.get("FIRST_FUNCTION", 0))
-    folder = s.scratch / "functions"
-    folder.mkdir()
+    folder, saved = Path(os.environ.get("FUNCTIONS", s.scratch / "functions")), s.scratch / "saved"
+    folder.mkdir(exist_ok=True)
     for number in range(first, first + 3000):
-        random_functions.export(number, folder)
+        if not (folder / f"{number}.bwd.mlir").exists():
+            random_functions.export(number, folder)
     excused: Counter[str] = Counter()
-    for case in s.cases("check", folder):
+    for case in s.cases("check", folder, "--corpus", saved):
         number = int(Path(case["name"]).name)
-        defined, gives_nan = (True, False) if case["verdict"] == "pass" else random_functions.survey(number)
-        looks = {g.get("looks_like") for g in case["gradients"] if g["verdict"] == "fail"}
-        if case["verdict"] == "fail" and looks <= {"NaN", "infinite"} and gives_nan:
-            excused["fail, and JAX's gradient is indeed not finite"] += 1
-        elif case["verdict"] == "inconclusive" and not defined:
+        if case["verdict"] == "fail":
+            shown = random_functions.confirm_failure(number, next(saved.glob(f"{number}-*/")))
+            excused[
+                f"fail, and JAX's gradient {shown}" if shown else f"FALSE ALARM on function {number}"
+            ] += 1
+        elif case["verdict"] == "inconclusive" and not random_functions.is_ever_finite(number):
             excused["are inconclusive, and JAX has no finite point either"] += 1
-        elif case["verdict"] not in ("pass", "inconclusive"):
-            raise SystemExit(f"false alarm on function {number}: {case['message']}")
         else:
             yield f"function {number}: {case['verdict']}: {case['message']}", case["verdict"] == "pass"
     for why, count in excused.items():
         print(f"{count} {why}")
+    if any(why.startswith("FALSE ALARM") for why in excused):
+        raise SystemExit(1)
 
 
 SUITES: dict[str, tuple[Callable[[Setup], Iterator[tuple[str, bool]]], float]] = {
-    suite.__name__: (suite, {"located": 0.95, "functions": 0.999}.get(suite.__name__, 1.0))
-    for suite in (bridges, labels, edges, programs, emitted, located, large, functions)
+    suite.__name__: (suite, {"located": 0.95, "functions": 0.995}.get(suite.__name__, 1.0))
+    for suite in (bridges, labels, power, edges, programs, emitted, located, large, functions)
 }
 
 

@@ -72,9 +72,13 @@ def backward_of(function: Function) -> Function:
     return lambda a, b, c, dy: jax.vjp(function, a, b, c)[1](dy)
 
 
+def type_of(number: int) -> Any:
+    return [jnp.float32, jnp.float32, jnp.float64, jnp.bfloat16][number % 4]
+
+
 def export(number: int, folder: Path) -> None:
     function = numbered(number)
-    matrix = jax.ShapeDtypeStruct((4, 4), [jnp.float32, jnp.float32, jnp.float64, jnp.bfloat16][number % 4])
+    matrix = jax.ShapeDtypeStruct((4, 4), type_of(number))
     for half, f, count in (("fwd", function, 3), ("bwd", backward_of(function), 4)):
         text = jax.jit(f, keep_unused=True).lower(*[matrix] * count).as_text()
         (folder / f"{number}.{half}.mlir").write_text(text)
@@ -85,12 +89,65 @@ def batched(function: Function) -> Any:
     return jax.jit(jax.vmap(function), compiler_options={"xla_backend_optimization_level": 0})
 
 
-def survey(number: int) -> tuple[bool, bool]:
-    """Runs JAX at 20,000 points. Of those with a finite result: has any a finite gradient, and any not?"""
+def is_ever_finite(number: int) -> bool:
+    """Runs JAX at 20,000 points. Has any a finite result and a finite gradient?"""
     rng = np.random.default_rng(number)
     points = rng.normal(size=(4, 20_000, 4, 4)) + 3 * rng.integers(-1, 2, size=(4, 20_000, 1, 1))
     points *= 10 ** rng.uniform(-3, 1.5, size=(4, 20_000, 1, 1))
     function = numbered(number)
     inside = np.isfinite(batched(function)(*points[:3])).all((1, 2))
     finite = np.isfinite(np.array(batched(backward_of(function))(*points))).all((0, 2, 3))
-    return bool((inside & finite).any()), bool((inside & ~finite).any())
+    return bool((inside & finite).any())
+
+
+def load_point(number: int, folder: Path) -> Any:
+    """A value at one of the function's thresholds is moved to where that lies in f64."""
+    point = np.array(
+        [np.load(f) if (f := folder / f"{i}.npy").exists() else np.zeros((4, 4)) for i in range(4)]
+    )
+    rounded = float(jnp.asarray(0.2, type_of(number)))
+    return np.where(abs(point) == rounded, np.sign(point) * 0.2, point)
+
+
+def slopes(function: Function, point: Any, directions: Any, step: float) -> Any:
+    """One-sided, to second order, of the result times the cotangent."""
+    moved = point[:3] + step * np.array([0, 1, 2])[:, None, None, None, None] * directions
+    here, near, far = (np.array(batched(function)(*x.swapaxes(0, 1))) for x in moved)
+    return ((4 * (near - here) - (far - here)) * point[3]).sum((1, 2)) / (2 * step)
+
+
+def is_wrong_where_smooth(function: Function, point: Any, gradient: Any) -> bool:
+    """The slopes along 100 directions are linear in the direction, and are not the gradient's."""
+    axes = np.eye(48).reshape(48, 3, 4, 4)
+    directions = np.random.default_rng(0).uniform(-1, 1, size=(100, 3, 4, 4))
+    for step in (1e-5, 1e-7, 1e-9):
+        true = slopes(function, point, axes, step)
+        bend = abs(slopes(function, point, directions, step) - directions.reshape(100, 48) @ true).max()
+        error = abs(gradient.ravel() - true).max()
+        if bend <= 1e-3 * (1 + abs(true).max()) and not error <= 10 * bend + 1e-6:
+            return True
+    return False
+
+
+def confirm_failure(number: int, folder: Path) -> str | None:
+    """What JAX alone shows to be wrong at the saved point, if anything."""
+    function, point = numbered(number), load_point(number, folder)
+
+    def run(dtype: Any) -> tuple[bool, Any]:
+        arguments = jnp.asarray(point[:, None], dtype)
+        result = np.array(batched(function)(*arguments[:3]), np.float64)
+        return bool(np.isfinite(result).all()), np.array(
+            batched(backward_of(function))(*arguments), np.float64
+        )
+
+    inside, gradient = run(jnp.float64)
+    if inside and is_wrong_where_smooth(function, point, gradient):
+        return (
+            "is wrong where the function is differentiable"
+            if np.isfinite(gradient).all()
+            else "is not finite where the function is differentiable"
+        )
+    fits, narrow = run(type_of(number))
+    if inside and fits and np.isfinite(gradient).all() and not np.isfinite(narrow).all():
+        return "overflows its type"
+    return None

@@ -1,7 +1,10 @@
 /* vjpcheck check, and vjpcheck mutate */
 #include "harness/cli/commands.h"
 
+#include "harness/fuzz/trial.h"
+#include "reports/describe.h"
 #include "support/clock.h"
+#include "support/files.h"
 #include "support/parallel.h"
 #include "support/text.h"
 
@@ -12,6 +15,7 @@ typedef struct {
   const invocation *call;
   const GArray *targets;
   case_result **results; /* two per target: its own, and that of --same-forward */
+  const char *corpus;    /* or NULL */
   bool mutates, side_by_side;
 } batch;
 
@@ -27,9 +31,38 @@ static case_result *finish_case(const batch *b, const target *t, case_result *re
   return result;
 }
 
+static case_result *check_files(const target *t, const check_options *o, programs *files, bool mutates,
+                                bool beside_others) {
+  g_autoptr(GError) error = NULL;
+  if (t->flaw || !programs_read(files, t->forward, t->backward, o->function, &o->model, &error))
+    return case_in_error(FILE_SUITE, t->name, t->flaw ? t->flaw : error->message);
+  return mutates ? mutate_programs(t->name, files, o) : check_programs(t->name, files, o, beside_others);
+}
+
+/* A saved case is the words of its command. Its path, without ".json", is that of its point. */
+static cJSON *command_words(const batch *b, const target *t, char **stem) {
+  cJSON *words = cJSON_CreateArray();
+  for (guint i = 0; i < b->call->repeated->len; i++)
+    cJSON_AddItemToArray(words, json_from_text(b->call->repeated->pdata[i]));
+  cJSON_AddItemToArray(words, json_from_text("--"));
+  cJSON_AddItemToArray(words, json_from_text(t->forward));
+  g_autofree char *identity = json_print(words), *base = g_path_get_basename(t->name),
+                  *name = saved_name(base, identity);
+  *stem = g_build_filename(b->corpus, name, NULL);
+  return words;
+}
+
+static void save_case(case_result *result, const cJSON *words, const char *stem) {
+  g_autofree char *path = g_strconcat(stem, ".json", NULL), *cause = case_summary(result);
+  g_autofree char *text = saved_check_text(words, g_file_test(stem, G_FILE_TEST_IS_DIR), cause);
+  g_autoptr(GError) error = NULL;
+  if (file_write(path, text, strlen(text), &error)) case_note(result, "saved: %s", path);
+  case_report_error(result, error);
+}
+
 static void check_target(void *context, int64_t i) {
   const batch *b = context;
-  const check_options *o = &b->call->options;
+  check_options own = b->call->options, *o = &own;
   const target *t = &g_array_index(b->targets, target, i);
   case_result **results = &b->results[2 * i];
   /* A large case is read again later, which a pipe cannot be. */
@@ -38,13 +71,13 @@ static void check_target(void *context, int64_t i) {
   if (results[0] || interrupted || (b->side_by_side && !rereadable)) return;
   double started = clock_seconds();
   progress_start(t->name);
-  g_autoptr(GError) error = NULL;
+  g_autofree char *stem = NULL;
+  g_autoptr(cJSON) words = b->corpus ? command_words(b, t, &stem) : NULL;
+  o->save_point = stem;
+  o->tries_options = !b->mutates;
   g_auto(programs) files = {0};
-  case_result *result =
-      t->flaw || !programs_read(&files, t->forward, t->backward, o->function, &o->model, &error)
-          ? case_in_error(FILE_SUITE, t->name, t->flaw ? t->flaw : error->message)
-      : b->mutates ? mutate_programs(t->name, &files, o)
-                   : check_programs(t->name, &files, o, b->side_by_side);
+  case_result *result = check_files(t, o, &files, b->mutates, b->side_by_side);
+  if (result && result->verdict == VERDICT_FAIL && words) save_case(result, words, stem);
   results[0] = finish_case(b, t, result, started);
   if (results[0] && results[0]->verdict != VERDICT_ERROR && o->same_forward) {
     g_autofree char *name = g_strconcat(o->same_forward, " against ", t->name, NULL);
@@ -54,12 +87,12 @@ static void check_target(void *context, int64_t i) {
   progress_finish();
 }
 
-static void check_paths(invocation *call, bool mutates) {
+static void check_paths(invocation *call, const char *corpus, bool mutates) {
   g_autoptr(arena) memory = arena_new();
   g_autoptr(GArray) targets = find_targets(call->words, call->options.backward, memory);
   g_autofree case_result **results = g_new0(case_result *, 2 * (size_t)targets->len);
   /* Small cases share out the cores. Then the large ones get all the cores, and the memory, in turn. */
-  batch b = {call, targets, results, mutates, true};
+  batch b = {call, targets, results, corpus, mutates, true};
   if (targets->len > 1 && !mutates) parallel_tasks(targets->len, INFINITY, check_target, &b);
   b.side_by_side = false;
   for (guint i = 0; i < targets->len; i++) check_target(&b, i);
@@ -79,20 +112,28 @@ static bool interpret(check_options *o, const char *form_text, const char *scale
   char *end = NULL;
   if (scale && (!isnormal(o->scale = g_ascii_strtod(scale, &end)) || *end))
     return refuse(error, "--scale takes a finite number other than 0, not %s", scale);
+  if (!(o->rtol >= 0 && o->rtol < 1))
+    return refuse(error, "--rtol takes a share from 0 up to 1, not %g", o->rtol);
   if (o->saved < 0) return refuse(error, "--saved takes a count, not %d", o->saved);
   if (!*paths) return refuse(error, "a file or a folder is needed (see --help)");
   return !o->backward || !paths[1] || refuse(error, "--backward goes with one forward");
 }
 
 /* `mutate` takes the options of the check that it tests. */
-static bool check_or_mutate(invocation *call, command_help help, bool mutates, GError **error) {
+static bool parse_check_options(invocation *call, command_help help, GError **error) {
   check_options *o = &call->options;
   char *form_text = NULL, *scale = NULL;
   const GOptionEntry entries[] = {
       OPTION("backward", FILENAME, o->backward, "The backward of the one forward", "FILE"),
       OPTION("same-forward", FILENAME, o->same_forward,
              "Also check that this inference graph computes the step's logits", "FILE"),
-      OPTION("edges", NONE, o->edges, "Also visit exact zeros, ties, bounds and large magnitudes"),
+      OPTION("edges", NONE, o->edges, "Also visit kinks, borders of the domain, odd indices and huge values"),
+      OPTION("no-edges", NONE, o->no_edges,
+             "Visit no exact zeros, ties or thresholds, and look for no overflow"),
+      OPTION("rtol", DOUBLE, o->rtol, "Allow this share of a gradient's largest entry", "X"),
+      OPTION("straight-through", NONE, o->straight_through,
+             "Rounding and sign are meant to have the slope 1"),
+      OPTION("unique", FILENAME_ARRAY, o->unique, "These indices never repeat", "NAME"),
       OPTION("function", FILENAME, o->function,
              "The function to check (default: main, or the only public one)", "NAME"),
       OPTION("form", FILENAME, form_text, "pair, value-and-gradient or step (default: inferred)", "FORM"),
@@ -101,7 +142,8 @@ static bool check_or_mutate(invocation *call, command_help help, bool mutates, G
       OPTION("skip", FILENAME_ARRAY, o->skip, "Do not check this argument's gradient", "NAME"),
       OPTION("saved", INT, o->saved, "The forward's last N results are saved for the backward", "N"),
       OPTION("loss", FILENAME, o->loss, "The loss: a result's number, or a value's name", "N|%VALUE"),
-      OPTION("labels", FILENAME_ARRAY, o->labels, "This argument holds one-hot rows", "NAME"),
+      OPTION("labels", FILENAME_ARRAY, o->labels, "This argument holds one-hot rows, and no soft ones",
+             "NAME"),
       OPTION("gradient", FILENAME_ARRAY, o->gradients, "The value that is this parameter's gradient",
              "NAME=%VALUE"),
       OPTION("scale", FILENAME, scale, "The gradients are exactly this multiple of the loss's", "X"),
@@ -115,9 +157,28 @@ static bool check_or_mutate(invocation *call, command_help help, bool mutates, G
       MODEL_OPTIONS(o->model),
       {0}};
   help.entries = entries;
-  if (!parse_options(call, &help, error) || !interpret(o, form_text, scale, call->words, error)) return false;
-  check_paths(call, mutates);
-  return true;
+  return parse_options(call, &help, error) && interpret(o, form_text, scale, call->words, error);
+}
+
+case_result *replay_check(const invocation *replay, const cJSON *saved, const char *path) {
+  g_autoptr(arena) memory = arena_new();
+  const cJSON *list = json_at(saved, "check"), *word = NULL;
+  char **words = arena_array(memory, char *, cJSON_GetArraySize(list) + 4), **next = words + 2;
+  *next++ = arena_printf(memory, "--jobs=%d", parallel_jobs());
+  cJSON_ArrayForEach (word, list) *next++ = word->valuestring;
+  g_autoptr(GString) rerun = g_string_new(NULL);
+  invocation call = {words, .rerun = rerun, .strings = replay->strings, .lists = replay->lists};
+  g_autoptr(GError) error = NULL;
+  if (!parse_check_options(&call, (command_help){.gives_verdicts = true}, &error))
+    return case_in_error("", "", error->message);
+  g_autoptr(GArray) targets = find_targets(call.words, call.options.backward, memory);
+  if (targets->len != 1) return case_in_error("", "", "a saved case checks one graph");
+  call.options.exhibits = replay->options.exhibits;
+  if (cJSON_IsTrue(json_at(saved, "point")))
+    call.options.load_point =
+        arena_text(memory, path, strlen(path) - (path_has_extension(path, ".json") ? strlen(".json") : 0));
+  g_auto(programs) files = {0};
+  return check_files(&g_array_index(targets, target, 0), &call.options, &files, false, false);
 }
 
 bool command_check(invocation *call, GError **error) {
@@ -127,7 +188,13 @@ bool command_check(invocation *call, GError **error) {
       "backward, a function that returns a loss and gradients, or a train step. A folder is searched for "
       "them.",
       "vjpcheck check train_step.mlir --junit report.xml", .gives_verdicts = true};
-  return check_or_mutate(call, help, false, error);
+  char *corpus = NULL;
+  help.run_entries = (const GOptionEntry[]){
+      OPTION("corpus", FILENAME, corpus, "Save each failing point here, for `replay`", "DIR"), {0}};
+  g_autoptr(GPtrArray) repeated = call->repeated = g_ptr_array_new_with_free_func(g_free);
+  if (!parse_check_options(call, help, error)) return false;
+  check_paths(call, corpus, false);
+  return true;
 }
 
 bool command_mutate(invocation *call, GError **error) {
@@ -136,5 +203,7 @@ bool command_mutate(invocation *call, GError **error) {
       "Shows that a passing check has teeth: plants one fault at a time in the backward, and\n"
       "reports the share that the check catches, and each survivor.",
       "vjpcheck mutate train_step.mlir", .gives_verdicts = true};
-  return check_or_mutate(call, help, true, error);
+  if (!parse_check_options(call, help, error)) return false;
+  check_paths(call, NULL, true);
+  return true;
 }

@@ -3,6 +3,7 @@
 
 #include "harness/jobs/jobs.h"
 #include "support/error.h"
+#include "support/json.h"
 #include "support/progress.h"
 
 /* One run of a command. */
@@ -10,7 +11,8 @@ typedef struct {
   char **words; /* all of the command line; after parse_options, the operands */
   check_options options;
   char *json, *junit, *html, *markdown;
-  GString *rerun; /* a command that repeats it, once the operands are added */
+  GString *rerun;      /* a command that repeats it, once the operands are added */
+  GPtrArray *repeated; /* the options of that command, as --name=value; or NULL if they are not wanted */
   double started;
   GPtrArray *strings, *lists; /* that the options point to */
   verdict outcome;
@@ -22,9 +24,9 @@ command command_bridges, command_fuzz, command_replay, command_check, command_mu
     command_emit, command_report, command_convert;
 
 typedef struct {
-  const char *usage, *summary, *example;
-  const GOptionEntry *entries;     /* they bear on a case's verdict, so a replay repeats them */
-  const GOptionEntry *run_entries; /* the others; either may be NULL */
+  const char *usage, *summary, *example; /* without a summary there is no --help */
+  const GOptionEntry *entries;           /* they bear on a case's verdict, so a replay repeats them */
+  const GOptionEntry *run_entries;       /* the others; either may be NULL */
   bool gives_verdicts;
   bool only_reports; /* it writes reports, and evaluates nothing */
 } command_help;
@@ -44,6 +46,9 @@ bool parse_options(invocation *call, const command_help *help, GError **error);
   OPTION("plugin", FILENAME, plugin, "Get them from this shared library", "FILE"), \
   OPTION("timeout", DOUBLE, timeout, "Take a longer silence for a hang (default 10)", "SECONDS")
 // clang-format on
+
+/* check.c: reruns a case that `check --corpus` saved at `path`. */
+case_result *replay_check(const invocation *replay, const cJSON *saved, const char *path);
 
 /* output.c */
 void complain(const GError *error);

@@ -64,7 +64,8 @@ bool command_fuzz(invocation *call, GError **error) {
   options o = {.cases = UNSET, .only = UNSET, .seconds = UNSET};
   const GOptionEntry entries[] = {
       SOURCE_OPTIONS(o.emitter, o.plugin, o.timeout),
-      OPTION("edges", NONE, call->options.edges, "Also visit zeros, ties, bounds and large values"),
+      OPTION("edges", NONE, call->options.edges, "Also visit kinks, borders of the domain and huge values"),
+      OPTION("no-edges", NONE, call->options.no_edges, "Visit no exact zeros, ties or thresholds"),
       {0}};
   const GOptionEntry run_entries[] = {
       OPTION("cases", INT, o.cases, "Cases for each op (default 200)", "N"),

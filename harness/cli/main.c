@@ -76,7 +76,7 @@ int main(int argc, char **argv) {
   g_autoptr(GPtrArray) strings = g_ptr_array_new_with_free_func(g_free);
   g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
   g_autofree char **words = g_memdup2(argv, sizeof *argv * (size_t)(argc + 1));
-  invocation call = {words, .rerun = rerun, clock_seconds(), strings, lists};
+  invocation call = {words, .rerun = rerun, .started = clock_seconds(), strings, lists};
   g_autoptr(GError) error = NULL;
   if (dispatch(&call, &error)) return (int)call.outcome;
   complain(error);

@@ -31,6 +31,7 @@ static bool parse_memory(const char *text, GError **error) {
 }
 
 static bool apply(const shared_texts *given, check_options *o, GError **error) {
+  if (o->edges && o->no_edges) return refuse(error, "give --edges or --no-edges, not both");
   o->seed = DEFAULT_SEED;
   if (given->seed && !g_ascii_string_to_unsigned(given->seed, 10, 0, G_MAXUINT64, &o->seed, NULL))
     return refuse(error, "--seed takes a whole number from 0 to 2^64 - 1, not %s", given->seed);
@@ -96,6 +97,7 @@ static bool sort_words(invocation *call, const GOptionEntry *entries, guint repe
                                  ? g_strdup_printf("--%s=%d", e->long_name, (int)number)
                                  : g_strconcat("--", e->long_name, text ? "=" : NULL, text, NULL);
     g_strv_builder_add(options, spelt);
+    if (e < entries + repeated && call->repeated) g_ptr_array_add(call->repeated, g_strdup(spelt));
     bool apart = text && *text != '-';
     if (apart) spelt[2 + strlen(e->long_name)] = '\0';
     if (e < entries + repeated) append_word(call->rerun, spelt);
@@ -147,6 +149,7 @@ bool parse_options(invocation *call, const command_help *help, GError **error) {
   g_autofree char *example = g_strconcat("Example:\n  ", help->example, NULL);
   g_option_context_set_summary(context, help->summary);
   g_option_context_set_description(context, example);
+  g_option_context_set_help_enabled(context, help->summary != NULL);
   g_option_context_add_main_entries(context, entries, NULL);
   if (!g_option_context_parse_strv(context, &words, error)) return false;
   for (const GOptionEntry *e = entries; e->long_name; e++) {

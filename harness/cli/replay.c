@@ -30,10 +30,12 @@ static source *source_for(replayer *r, const cJSON *saved, GError **error) {
 static void replay_file(replayer *r, const char *path) {
   g_autoptr(GError) error = NULL;
   g_autoptr(cJSON) saved = saved_read(path, &error);
-  const source *from = saved ? source_for(r, saved, &error) : NULL;
-  g_auto(trial) t = {.options = r->call->options};
+  bool is_check = json_at(saved, "check");
+  const source *from = saved && !is_check ? source_for(r, saved, &error) : NULL;
+  g_auto(trial)
+      t = {.options = r->call->options, .result = is_check ? replay_check(r->call, saved, path) : NULL};
   if (from && saved_trial(saved, from, &t, &error)) trial_run(&t);
-  if (t.mishap == REASON_INTERRUPTED) return;
+  if (interrupted && (t.mishap == REASON_INTERRUPTED || is_check)) return;
   case_result *result = t.result ? g_steal_pointer(&t.result) : case_in_error("", "", error->message);
   result->suite = SUITE;
   result->name = arena_string(result->memory, path);

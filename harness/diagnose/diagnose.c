@@ -3,13 +3,11 @@
 #include <math.h>
 
 enum { SHOWN_ELEMENTS = 12 };
-/* A polynomial that is fitted to a function in f32 misses its slope by up to this. */
-static const double FITTED_HALF_ULPS = 32, FITTED_ERROR = 1e-5;
 
 static void note_values(const evidence *e, point at) {
   for (const claim *c = e->p->claims; c < e->p->claims + e->p->claim_count; c++) {
     const gradient_result *g = gradient_of(e->result, c);
-    if (g->verdict != VERDICT_FAIL) continue;
+    if (g->verdict != VERDICT_FAIL || g->input_count) continue;
     g_autoptr(GString) text = g_string_new(NULL);
     for (int64_t k = 0; k < MIN(g->elements, SHOWN_ELEMENTS); k++)
       g_string_append_printf(text, "%s%.4g", k ? ", " : "", at[c->index][k].f);
@@ -35,23 +33,6 @@ static bool explain(evidence *e, const failure *f, bool locates, bool *described
   return !locates || !r->p->flat || locate_faults(r, f->where.at, e->result, error);
 }
 
-static void add_hints(const problem *p, case_result *result) {
-  int rescaled = 0;
-  bool tiny = true;
-  for (const claim *c = p->claims; c < p->claims + p->claim_count; c++) {
-    const gradient_result *g = gradient_of(result, c);
-    double fitted = ldexp(FITTED_HALF_ULPS, -dtype_precision(element_of(p->g, c->input)));
-    tiny &= g->verdict != VERDICT_FAIL || (g->worst.count && g->error <= MIN(fitted, FITTED_ERROR));
-    rescaled += g->looks_like && g->looks_like->kind == REASON_SCALED;
-  }
-  if (tiny)
-    case_note(result, "the error is a few ulps of the declared type: perhaps the forward approximates a "
-                      "function, and the backward is the exact one's");
-  if (rescaled > 1 && p->rule == MULTIPLE_SHARED)
-    case_note(result,
-              "if the optimizer gives each layer its own rate, as LARS does, say so with --per-layer-scale");
-}
-
 void diagnose(evidence *e) {
   if (!e->most_wrong || e->error || e->p->compiled) return;
   g_autoptr(GError) error = NULL;
@@ -59,10 +40,13 @@ void diagnose(evidence *e) {
   bool located = false;
   for (int i = 0; i < e->failure_count && !error; i++) {
     const failure *f = &e->failures[i];
-    if (f->is_ordinary) explain(e, f, !located && f->wrong == e->most_wrong, described, &error);
-    if (!f->is_ordinary) note_values(e, f->where.at);
+    if (f->kind == AT_ORDINARY) explain(e, f, !located && f->wrong == e->most_wrong, described, &error);
+    if (f->kind != AT_ORDINARY) note_values(e, f->where.at);
+    if (f->kind != AT_ORDINARY && e->p->flat) locate_special_fault(e, f, &error);
     located |= f->wrong == e->most_wrong;
   }
   if (error) case_note(e->result, "the fault could not be located: %s", error->message);
-  add_hints(e->p, e->result);
+  g_clear_error(&error);
+  add_hints(e, &error);
+  if (error) case_note(e->result, "what would accept it could not be worked out: %s", error->message);
 }

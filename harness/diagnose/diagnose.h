@@ -27,3 +27,11 @@ typedef struct {
 /* Returns a match for each value of the problem's graph. Only `suspects` are tried, and must agree to within
  * `tolerance`, relative. Free with g_free. */
 match *match_cotangents(const ruling *r, point at, values suspects, double tolerance, GError **error);
+
+/* special.c: the lines that are tied, or first not finite, at a special point. */
+void locate_special_fault(const evidence *e, const failure *f, GError **error);
+/* Adds a fault with these lines of the backward. `forward` may be NULL. */
+void add_fault(const problem *p, case_result *result, const char *input, GArray *lines, const node *forward);
+
+/* hints.c: names the options for those who mean what failed, or never meet such inputs. */
+void add_hints(evidence *e, GError **error);

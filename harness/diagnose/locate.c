@@ -33,6 +33,10 @@ static value true_owner(const locator *l, value v) {
   return m->rescaled ? NO_VALUE : m->owner;
 }
 
+static value claimed_value(const locator *l, int i) {
+  return l->p->claims[i].candidates.at[l->r->choices[i].chosen];
+}
+
 /* The lines that compute a value of the problem's graph. */
 static values lines_for(const locator *l, value target) {
   values found = NO_VALUES;
@@ -47,7 +51,8 @@ static bool *cone_of_claim(const locator *l, int i) {
   const claim *c = &l->p->claims[i];
   const comparison *x = &l->r->comparisons[i];
   bool from_the_top = !c->update || is_rescaled(x, count_of(l->p->g, c->input));
-  values roots = lines_for(l, from_the_top ? x->got_value : optimizer_unscaled(l->p->g, c->candidates.at[0]));
+  values roots =
+      lines_for(l, from_the_top ? claimed_value(l, i) : optimizer_unscaled(l->p->g, c->candidates.at[0]));
   if (roots.n == 0 && c->update) roots = lines_for(l, c->update);
   /* Of several lines with the same value, only the one that is returned or updated with is meant. */
   g_autofree bool *used = graph_cone(l->flat, c->update ? lines_for(l, c->update) : l->flat->results);
@@ -68,7 +73,7 @@ static void clear_lines(locator *l) {
   for (int i = 0; i < p->claim_count; i++) {
     const comparison *x = &l->r->comparisons[i];
     if (x->worst.count || x->resolved)
-      (x->worst.count ? wrong : right)[behind_aliases(p->g, x->got_value)->id] = true;
+      (x->worst.count ? wrong : right)[behind_aliases(p->g, claimed_value(l, i))->id] = true;
   }
   values seeds = NO_VALUES;
   for (value v = 1; v < l->flat->size; v++) {
@@ -90,10 +95,24 @@ static int count_suspects(const locator *l, const bool *cone, const bool *within
   return count;
 }
 
-static source_line quote(const locator *l, const program *file, int line) {
-  arena *memory = l->result->memory;
+static source_line quote(arena *memory, const program *file, int line) {
   return (source_line){line, arena_take(memory, program_line(file, line)),
                        arena_take(memory, program_line_origin(file, line))};
+}
+
+void add_fault(const problem *p, case_result *result, const char *input, GArray *lines, const node *forward) {
+  const program *file = programs_last(&p->files);
+  arena *memory = result->memory;
+  if (!result->fault_count) result->faults = arena_array(memory, fault, MOST_FAULTS);
+  g_array_sort(lines, compare_ints);
+  fault *f = &result->faults[result->fault_count++];
+  *f = (fault){input, arena_string(memory, file->path), arena_array(memory, source_line, lines->len),
+               (int)MIN(lines->len, MOST_SUSPECTS)};
+  for (int i = 0; i < f->line_count; i++) f->lines[i] = quote(memory, file, g_array_index(lines, int, i));
+  if (!forward) return;
+  f->forward_op = op_table(forward->op)->name;
+  f->forward_file = arena_string(memory, p->files.forward->path);
+  f->forward_line = quote(memory, p->files.forward, forward->from.line);
 }
 
 static void add_line(GArray *lines, int line) {
@@ -120,7 +139,7 @@ static void add_feeders(const locator *l, value v, int depth, GArray *lines) {
   }
 }
 
-static void name_forward_op(const locator *l, const bool *suspect, fault *f) {
+static const node *forward_op_of(const locator *l, const bool *suspect) {
   value owner = NO_VALUE;
   for (value v = 1; v < l->flat->size; v++)
     for (int k = 0; suspect[v] && k < node_at(l->flat, v)->in.n; k++) {
@@ -130,11 +149,7 @@ static void name_forward_op(const locator *l, const bool *suspect, fault *f) {
     }
   if (!owner && l->p->outputs.n == 1) owner = l->p->outputs.at[0];
   const node *n = behind_aliases(l->p->g, owner);
-  if (!owner || n->op == OP_ARGUMENT) return;
-  const program *forward = l->p->files.forward;
-  f->forward_op = op_table(n->op)->name;
-  f->forward_file = arena_string(l->result->memory, forward->path);
-  f->forward_line = quote(l, forward, n->from.line);
+  return owner && n->op != OP_ARGUMENT ? n : NULL;
 }
 
 /* When there are too many suspects, those go first that are fewest ops past a cleared line. Constants and
@@ -168,7 +183,6 @@ static void stop_at_rescaled(const locator *l, bool *suspect) {
 }
 
 static void report_fault(const locator *l, const bool *suspect, const bool *cone, const char *input) {
-  const program *file = programs_last(&l->p->files);
   g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(int));
   g_autofree int *distance = distances_from_cotangents(l, suspect);
   for (int far = 1; far <= FARTHEST; far++)
@@ -179,14 +193,7 @@ static void report_fault(const locator *l, const bool *suspect, const bool *cone
   /* With every line cleared, the gradient is a right value in the wrong place. */
   for (value v = l->flat->size - 1; v > NO_VALUE && lines->len == 0; v--)
     if (cone[v]) add_line(lines, node_at(l->flat, v)->from.line);
-  g_array_sort(lines, compare_ints);
-
-  arena *memory = l->result->memory;
-  fault *f = &l->result->faults[l->result->fault_count++];
-  *f = (fault){input, arena_string(memory, file->path), arena_array(memory, source_line, lines->len),
-               (int)lines->len, .forward_op = NULL};
-  for (int i = 0; i < f->line_count; i++) f->lines[i] = quote(l, file, g_array_index(lines, int, i));
-  name_forward_op(l, suspect, f);
+  add_fault(l->p, l->result, input, lines, forward_op_of(l, suspect));
 }
 
 /* Starts from the wrong gradient with the fewest suspects; one that is zero shows too little of its fault to
@@ -247,7 +254,6 @@ bool locate_faults(const ruling *r, point at, case_result *result, GError **erro
   g_autofree match *matches = l.matches = match_cotangents(r, at, emitted, match_tolerance(&l), error);
   if (!matches) return false;
   clear_lines(&l);
-  result->faults = arena_array(result->memory, fault, MOST_FAULTS);
   while (result->fault_count < MOST_FAULTS && locate_next(&l)) continue;
   return true;
 }

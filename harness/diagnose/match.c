@@ -123,9 +123,9 @@ match *match_cotangents(const ruling *r, point at, values suspects, double toler
   }
   /* Where several forward values share a cotangent, the earliest is the one whose backward comes next. */
   for (value v = p->known - 1; v > NO_VALUE; v--)
-    if (p->cotangent_of[v] && count_of(p->g, v) > 0 &&
+    if (p->trace.cotangents[v] && count_of(p->g, v) > 0 &&
         g_hash_table_contains(counts, &node_at(p->g, v)->count))
-      owners[behind_aliases(p->g, p->cotangent_of[v])->id] = v;
+      owners[behind_aliases(p->g, p->trace.cotangents[v])->id] = v;
 
   g_autoptr(GArray) prints = g_array_new(FALSE, FALSE, sizeof(fingerprint)),
                     scales = g_array_new(FALSE, FALSE, sizeof(double));

@@ -24,7 +24,7 @@ void compare_with_built_in(const graph *forward, problem *built_in, case_result 
     return;
   for (int i = 0; i < formal.n; i++)
     values_push(g, &converted, op_convert(g, inputs.at[i], element_of(forward, formal.at[i])));
-  sameness s = {graph_instantiate(g, forward, converted), built_in->outputs, ROUND_CONSTANTS, POINTS};
+  sameness s = {graph_instantiate(g, forward, converted), built_in->outputs, .points = POINTS};
   g_autoptr(GError) error = NULL;
   sampler *points = sampler_new(built_in, built_in->options.seed, &error);
   if (points && same_values(points, &s, &error) && s.worst.count)

@@ -6,6 +6,31 @@
 #define CASE_FORMAT "vjpcheck.case.v1"
 enum { LARGEST_FILE = 1 << 24 };
 
+char *saved_name(const char *op, const char *identity) {
+  g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
+  g_autofree char *plain = g_strcanon(g_strndup(op, 64), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
+  return g_strdup_printf("%s-%.10s", plain, hash);
+}
+
+/* A field to a line: cJSON's own layouts are one line, or one for every number. */
+static char *laid_out(const cJSON *object) {
+  GString *text = g_string_new("{");
+  for (const cJSON *field = object->child; field; field = field->next) {
+    g_autofree char *shown = json_print(field);
+    g_string_append_printf(text, "\n  \"%s\": %s%s", field->string, shown, field->next ? "," : "\n}\n");
+  }
+  return g_string_free(text, FALSE);
+}
+
+char *saved_check_text(const cJSON *words, bool has_point, const char *cause) {
+  g_autoptr(cJSON) object = cJSON_CreateObject();
+  cJSON_AddStringToObject(object, "format", CASE_FORMAT);
+  cJSON_AddItemToObject(object, "check", cJSON_Duplicate(words, true));
+  cJSON_AddBoolToObject(object, "point", has_point);
+  cJSON_AddStringToObject(object, "cause", cause);
+  return laid_out(object);
+}
+
 char *saved_text(const trial *t, const cJSON *witness, char **file_name) {
   const source *s = t->op->from;
   g_autoptr(cJSON) object = cJSON_CreateObject();
@@ -20,21 +45,14 @@ char *saved_text(const trial *t, const cJSON *witness, char **file_name) {
                                          !t->result->why        ? cause
                                          : t->result->why->name ? t->result->why->name
                                                                 : "");
-  g_autofree char *identity = json_print(object),
-                  *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
-  g_autofree char *op = g_strcanon(g_strndup(t->op->name, 64), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
-  *file_name = g_strdup_printf("%s-%.10s.json", op, hash);
+  g_autofree char *identity = json_print(object), *name = saved_name(t->op->name, identity);
+  *file_name = g_strconcat(name, ".json", NULL);
   cJSON_SetValuestring(named, cause);
   json_add_seed(object, t->options.seed);
   cJSON_AddBoolToObject(object, "edges", t->options.edges);
+  if (t->options.no_edges) cJSON_AddTrueToObject(object, "no_edges");
   cJSON_AddItemToObject(object, "values", cJSON_Duplicate(witness, true));
-  /* A field to a line: cJSON's own layouts are one line, or one for every number. */
-  GString *text = g_string_new("{");
-  for (const cJSON *field = object->child; field; field = field->next) {
-    g_autofree char *shown = json_print(field);
-    g_string_append_printf(text, "\n  \"%s\": %s%s", field->string, shown, field->next ? "," : "\n}\n");
-  }
-  return g_string_free(text, FALSE);
+  return laid_out(object);
 }
 
 static bool are_values(const cJSON *list) {
@@ -47,6 +65,13 @@ static bool are_values(const cJSON *list) {
   return cJSON_IsArray(list);
 }
 
+static bool are_words(const cJSON *list) {
+  const cJSON *word = NULL;
+  cJSON_ArrayForEach (word, list)
+    if (!cJSON_IsString(word)) return false;
+  return cJSON_IsArray(list);
+}
+
 static bool validate(const cJSON *saved, GError **error) {
   const char *format = json_string(saved, "format");
   const cJSON *emitter = json_at(saved, "emitter"), *plugin = json_at(saved, "plugin");
@@ -54,6 +79,8 @@ static bool validate(const cJSON *saved, GError **error) {
   if (!format) return refuse(error, "it is not a saved case: a JSON object with a \"format\"");
   if (!g_str_equal(format, CASE_FORMAT))
     return refuse(error, "its format is %s, and this vjpcheck reads " CASE_FORMAT, format);
+  if (json_at(saved, "check"))
+    return are_words(json_at(saved, "check")) || refuse(error, "\"check\" must be a list of strings");
   if (!json_string(saved, "op") || !json_seed(saved, &seed))
     return refuse(error, "it needs an \"op\" and a \"seed\", both strings");
   if ((emitter && plugin) || ((emitter || plugin) && !cJSON_IsString(emitter ? emitter : plugin)))
@@ -79,6 +106,7 @@ cJSON *saved_read(const char *path, GError **error) {
 bool saved_trial(const cJSON *saved, const source *from, trial *t, GError **error) {
   t->op = source_find(from, json_string(saved, "op"), error);
   t->options.edges = cJSON_IsTrue(json_at(saved, "edges"));
+  t->options.no_edges = cJSON_IsTrue(json_at(saved, "no_edges"));
   t->saved_values = json_at(saved, "values");
   json_seed(saved, &t->options.seed);
   return t->op && setting_parse(&t->op->space, json_at(saved, "params"), &t->setting, error);

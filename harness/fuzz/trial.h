@@ -46,8 +46,11 @@ point witness_read(const sampler *points, const cJSON *saved, case_result *resul
 /* The file's text, and a name for it that is the same whenever its op, cause and parameters are. Free both
  * with g_free. */
 char *saved_text(const trial *t, const cJSON *witness, char **file_name);
+/* The same two for a case of `check`, whose name has no extension. */
+char *saved_check_text(const cJSON *words, bool has_point, const char *cause);
+char *saved_name(const char *op, const char *identity);
 
-/* Has a format that is known, an op, a seed, and fields of the right types. */
+/* Has a format that is known, either "check" or an op and a seed, and fields of the right types. */
 cJSON *saved_read(const char *path, GError **error);
 /* The same, from text. `path` is for errors. */
 cJSON *saved_parse(const char *path, const char *text, GError **error);

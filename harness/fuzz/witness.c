@@ -80,7 +80,7 @@ cJSON *witness_simplify(const evidence *e, GError **error) {
     for (int i = argument_count(p) - 1; i >= 0; i--) {
       /* Labels mean nothing once they are changed. */
       role_kind kind = e->points->roles[i].kind;
-      if (is_float(p->g, argument_at(p, i)->id) && kind != ROLE_ONE_HOT && kind != ROLE_GIVEN)
+      if (is_float(p->g, argument_at(p, i)->id) && kind != ROLE_LABELS && kind != ROLE_GIVEN)
         simplify(e, (point)at, at[i], argument_at(p, i)->count, passes[pass], error);
     }
   return witness_json(p, (point)at);

@@ -6,7 +6,10 @@
 double check_problem(problem *p, case_result *result) {
   g_autoptr(GError) error = NULL;
   sampler *points = sampler_new(p, p->options.seed, &error);
+  if (points && p->options.load_point) points->extra = point_load(points, p->options.load_point, result);
   g_autoptr(evidence) found = points ? reach_verdict(points, result) : NULL;
+  if (found && found->failure_count && p->options.save_point)
+    point_save(p, found->failures->where.at, p->options.save_point, &error);
   if (found && !p->options.plant) diagnose(found);
   case_report_error(result, error);
   return found ? found->multiple : 0;
@@ -32,7 +35,7 @@ bool settle_form(problem **step, GError **error) {
   values inputs = values_floats(p->g, p->g, graph_arguments(p->g));
   values gradients = reverse_mode(p->g, p->outputs, p->cotangents, inputs, NULL);
   for (int i = 0; points && i < inputs.n; i++) {
-    sameness s = {VALUES(update), {1, &gradients.at[i]}, ROUND_CONSTANTS, 1};
+    sameness s = {VALUES(update), {1, &gradients.at[i]}, .points = 1};
     if (!type_equal(type_of(p->g, update), type_of(p->g, inputs.at[i]))) continue;
     if (!same_values(points, &s, error)) return false;
     if (!s.resolved || s.worst.count) continue;
@@ -48,7 +51,7 @@ case_result *check_programs(const char *name, const programs *files, const check
                             bool beside_others) {
   g_autoptr(GError) error = NULL;
   g_autoptr(problem) p = problem_read(files, options, NULL, &error);
-  if (p && beside_others && p->effort.all_cores) return NULL;
+  if (p && beside_others && p->effort.is_large) return NULL;
   case_result *result = case_new(FILE_SUITE, name);
   if (p && settle_form(&p, &error)) check_problem(p, result);
   case_report_error(result, error);

@@ -15,7 +15,7 @@ static bool differentiate(const program *forward, const check_options *options, 
   values outputs = values_floats(g, source, source->results),
          inputs = graph_arguments_like(g, source, graph_arguments(source));
   values cotangents = graph_arguments_like(g, source, outputs);
-  straightener into = {.into = g, .stops = stops};
+  straightener into = {.into = g, .stops = stops, .as_written = true};
   g_autofree value *map = straighten(&into, source, inputs, NO_VALUES);
   if (into.data_loop_line)
     return refuse(error, "%s:%d: this loop's count depends on the data, so its backward cannot be unrolled",
@@ -37,5 +37,8 @@ case_result *emit_backward(program *forward, const check_options *options, GStri
   if (!stablehlo_write(text, g, "main", names, error)) return NULL;
   g_string_append(text, "}\n");
   g_autoptr(program) backward = program_parse("the emitted backward", text->str, NULL, error);
-  return backward ? check_programs(forward->path, &(programs){forward, backward}, options, false) : NULL;
+  /* At a tie the reference takes one side, as any framework does. */
+  check_options smooth = *options;
+  smooth.no_edges = true;
+  return backward ? check_programs(forward->path, &(programs){forward, backward}, &smooth, false) : NULL;
 }

@@ -1,7 +1,7 @@
 /* What the commands and the library do, apart from reading options and writing reports. */
 #pragma once
 
-#include "harness/problem/problem.h"
+#include "harness/points/sampler.h"
 #include "reports/result.h"
 
 /* check.c. With `beside_others`, a problem that wants every core is left unchecked and NULL is returned, so
@@ -12,6 +12,10 @@ case_result *check_programs(const char *name, const programs *files, const check
 double check_problem(problem *p, case_result *result);
 /* Tells a gradient from an update by its value, where the graph cannot. It may replace the problem. */
 bool settle_form(problem **p, GError **error);
+
+/* saved_point.c. One that no longer fits the problem is NULL, and withholds a pass. */
+bool point_save(const problem *p, point at, const char *folder, GError **error);
+point point_load(const sampler *points, const char *folder, case_result *result);
 
 /* same_forward.c: whether the inference graph that --same-forward names computes the logits that a step
  * trains. */

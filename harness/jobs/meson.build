@@ -5,4 +5,5 @@ sources += files(
   'mutate_faults.c',
   'run.c',
   'same_forward.c',
+  'saved_point.c',
 )

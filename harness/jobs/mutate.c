@@ -19,6 +19,7 @@ typedef struct {
   GArray *mutations;
   fate *fates;
   int first;
+  double allowed;
 } mutants;
 
 /* The lines that the claimed gradients depend on, and the forward does not. */
@@ -48,15 +49,15 @@ static GArray *list_mutations(const problem *p) {
   return mutations;
 }
 
-/* Compares a mutant that passed with the original directly, at points that the check did not use. Only the
- * rounding of f64 is forgiven, and a choice at a tie. */
+/* Compares a mutant that passed with the original directly, at points that the check did not use. A change
+ * within what the check says that it allows does not count. */
 static fate fate_of_survivor(const mutants *m, const problem *mutant, GError **error) {
   g_autoptr(problem) p = problem_read(&m->original->files, &m->options, NULL, error);
   sampler *points = p ? sampler_new(p, ~m->options.seed, error) : NULL;
   if (!points) return IN_ERROR;
   g_autofree value *map = graph_bind(mutant->g, graph_arguments(p->g));
-  sameness s = {graph_substitute(p->g, mutant->g, problem_claimed(mutant), map), problem_claimed(p),
-                ROUND_F64, 2 * p->effort.points, NEGLIGIBLE};
+  sameness s = {graph_substitute(p->g, mutant->g, problem_claimed(mutant), map), problem_claimed(p), true,
+                2 * p->effort.points, m->allowed};
   for (int i = 0; i < s.want.n; i++)
     if (s.got.n != s.want.n || count_of(p->g, s.got.at[i]) != count_of(p->g, s.want.at[i])) return SURVIVED;
   return !same_values(points, &s, error) ? IN_ERROR
@@ -141,11 +142,16 @@ case_result *mutate_programs(const char *name, const programs *files, const chec
     case_conclude(result, unchanged->verdict, &(reason){REASON_MUST_PASS, .text = why});
     return result;
   }
+  result->checked_to = unchanged->checked_to;
+  result->unchecked_count = unchanged->unchecked_count;
+  result->unchecked =
+      arena_copy(result->memory, unchanged->unchecked, sizeof(int) * (size_t)unchanged->unchecked_count);
   g_autoptr(GArray) mutations = list_mutations(p);
   mutants m = {p, *options, mutations, arena_array(p->g->memory, fate, mutations->len)};
   m.options.form = p->form;
+  m.allowed = fmax(NEGLIGIBLE, least_precision(p));
   if (p->rule == MULTIPLE_SHARED) pin_multiple(&m, multiple, result);
-  for (int batch = p->effort.all_cores ? 1 : BATCH; m.first < (int)mutations->len && !interrupted;
+  for (int batch = p->effort.is_large ? 1 : BATCH; m.first < (int)mutations->len && !interrupted;
        m.first += batch) {
     progress_reach((double)m.first / mutations->len);
     parallel_tasks(MIN(batch, (int)mutations->len - m.first), INFINITY, try_mutant, &m);

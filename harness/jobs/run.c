@@ -1,6 +1,7 @@
 #include "harness/jobs/jobs.h"
 
 #include "harness/verdict/agreement.h"
+#include "kernels/transform/decide.h"
 #include "kernels/transform/simplify.h"
 #include "kernels/transform/straighten.h"
 #include "support/error.h"
@@ -30,7 +31,8 @@ static bool compare_floats(const program *p, point at, const expectation *check,
     want[k].f = b;
   }
   g_autoptr(graph) g = graph_new_simplifying();
-  g_auto(comparer) c = {p->g, VALUES(check->actual, check->expected), ROUND_DECLARED};
+  g_auto(comparer)
+      c = {p->g, VALUES(check->actual, check->expected), {OPERATION_ULPS, DECLARED_OPERATION_ULPS}};
   c.relative = check->exact ? 0 : ldexp(EXPECTED_ULPS, 1 - dtype_precision(t));
   /* Hardware flushes subnormals to zero. */
   c.absolute = check->exact ? 0 : ldexp(cell_from_bits(t, 1).f, dtype_precision(t) - 1);
@@ -41,7 +43,8 @@ static bool compare_floats(const program *p, point at, const expectation *check,
     values inputs = graph_arguments_like(g, p->g, graph_arguments(p->g));
     g_autofree value *map = straighten(&(straightener){.into = g, .at = at}, p->g, inputs, c.roots);
     if (g->error) return refuse(error, "%s", g->error);
-    c = (comparer){g, values_map(g, c.roots, map), c.kind, EXPECTED_SAMPLES, c.relative, c.absolute};
+    c = (comparer){
+        g, values_map(g, c.roots, map), c.noise, EXPECTED_SAMPLES, EXPECTED_SAMPLES, c.relative, c.absolute};
     x = (comparison){c.roots.at[0], c.roots.at[1], got, want, 1};
     if (!compare_all(&c, at, &x, 1, error)) return false;
   }
@@ -64,6 +67,10 @@ static bool honour_expectations(const program *p, point at, execution *e, GError
   return true;
 }
 
+static value copy_for_running(graph *g, const node *n, values operands, void *rounded) {
+  return copy_as_decided(g, n, operands, rounded);
+}
+
 bool execute(const program *p, point arguments, execution *e, GError **error) {
   graph *g = e->g = graph_new_simplifying();
   values sides = NO_VALUES, strays = p->stray_indices, formal = graph_arguments(p->g);
@@ -80,7 +87,8 @@ bool execute(const program *p, point arguments, execution *e, GError **error) {
                     type_text(type_of(p->g, formal.at[i])).s, name + 1);
   }
   g_autofree value *map = graph_bind(p->g, graph_arguments_like(g, p->g, formal));
-  e->plan = plan_new(g, graph_substitute(g, p->g, wanted, map), error);
+  g_autoptr(GHashTable) rounded = g_hash_table_new(NULL, NULL);
+  e->plan = plan_new(g, graph_transform(g, p->g, wanted, map, copy_for_running, rounded), error);
   bool done = e->plan && plan_run(e->plan, arguments, error);
   for (int i = 0; done && i < strays.n; i++) {
     int line = node_at(p->g, strays.at[i])->from.line;

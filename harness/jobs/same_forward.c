@@ -83,7 +83,7 @@ static bool compare_logits(problem *p, value got, value want, case_result *resul
     if (points->roles[i].kind == ROLE_UNUSED && read[x]) /* such as a running variance */
       points->roles[i] = (role){is_float(p->g, x) ? ROLE_RANGE : ROLE_INTEGER, .low = 0.5, .high = 1.5};
   }
-  sameness s = {VALUES(got), VALUES(want), ROUND_CONSTANTS, MIN(p->effort.points, MOST_POINTS)};
+  sameness s = {VALUES(got), VALUES(want), .points = MIN(p->effort.points, MOST_POINTS)};
   if (!points || !same_values(points, &s, error)) return false;
   const mismatch *m = &s.worst;
   result->points = s.judged;

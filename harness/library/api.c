@@ -39,7 +39,7 @@ static int32_t hand_over(case_result *c, uint64_t seed, vjpcheck_report *report,
 }
 
 static check_options options_of(const vjpcheck_options *o) {
-  return (check_options){o ? o->seed : 0, .edges = o && o->edges};
+  return (check_options){o ? o->seed : 0, .edges = o && o->edges > 0, .no_edges = o && o->edges < 0};
 }
 
 int32_t vjpcheck_check_kernel(const vjpcheck_kernel *kernel, const vjpcheck_options *options,

@@ -2,6 +2,7 @@
 
 #include "kernels/ops/build.h"
 #include "kernels/ops/kernel.h"
+#include "kernels/transform/bounds.h"
 
 #include <math.h>
 
@@ -36,13 +37,6 @@ static value own_margin(graph *g, const node *n) {
   return op_has(n->op, FLATTENS) ? op_from(g, op_has(n->op, GROWS) ? EXP_RANGE : SATURATION,
                                            op_unary(g, OP_ABS, op_convert(g, a, F64)))
                                  : NO_VALUE;
-}
-
-static value mask_of(graph *g, const node *n) {
-  if (n->op == OP_ABS) return op_compare_to(g, GE, n->in.at[0], 0);
-  if (n->op == OP_MAXIMUM || n->op == OP_MINIMUM)
-    return op_compare(g, n->op == OP_MAXIMUM ? GT : LT, n->in.at[0], n->in.at[1]);
-  return n->op == OP_COMPARE ? n->id : NO_VALUE;
 }
 
 /* A predicate that cannot be steered is infinitely far on its side. */
@@ -102,36 +96,128 @@ static value guard_of_operand(survey *s, const node *n, int k) {
   return within(g, guard, k == 1 ? own : op_neg(g, own));
 }
 
-/* Of several uses the earliest stands: the aim is only to reach the value, and that one is the forward's. */
-static void find_guards(survey *s, const bool *needed, int size) {
-  for (value v = size - 1; v > NO_VALUE; v--) {
+/* A value that is also used outside any guard has none. Otherwise the earliest use stands, since the aim is
+ * only to reach it. The backward uses the forward's values everywhere, so that does not count. */
+static void find_guards(survey *s, const problem *p, const bool *needed) {
+  g_autofree bool *unguarded = g_new0(bool, p->known);
+  for (value v = p->known - 1; v > NO_VALUE; v--) {
     const node *n = node_at(s->g, v);
-    for (int k = 0; needed[v] && k < n->in.n; k++) s->guards[n->in.at[k]] = guard_of_operand(s, n, k);
+    for (int k = 0; needed[v] && k < n->in.n; k++) {
+      value x = n->in.at[k];
+      if (unguarded[x] || (p->forward[x] && !p->forward[v])) continue;
+      s->guards[x] = guard_of_operand(s, n, k);
+      unguarded[x] = !s->guards[x];
+    }
   }
 }
 
-GArray *find_branches(const problem *p) {
+/* By value, whether it depends on an argument whose role passes the test. Free with g_free. */
+static bool *depending_on(const problem *p, const role *roles, bool (*test)(const role *r)) {
+  values arguments = NO_VALUES;
+  for (int i = 0; i < argument_count(p); i++)
+    if (test(&roles[i])) values_push(p->g, &arguments, argument_at(p, i)->id);
+  return graph_dependents(p->g, arguments);
+}
+
+static bool is_movable(const role *r) {
+  return is_free(r) || r->kind == ROLE_RANGE || r->kind == ROLE_COTANGENT;
+}
+static bool is_index(const role *r) { return r->indexes; }
+
+/* By value of the forward: the cotangent that it steers. A predicate's is that of the last thing that it
+ * selects. */
+static value *steered_cotangents(const problem *p) {
+  value *steered = g_memdup2(p->trace.cotangents, sizeof(value) * (size_t)p->known);
+  for (value v = 1; v < p->known; v++) {
+    const node *n = node_at(p->g, v);
+    if (n->op == OP_SELECT && p->trace.cotangents[v] &&
+        dims_equal(shape_of(p->g, n->in.at[0]), &n->type.shape))
+      steered[n->in.at[0]] = p->trace.cotangents[v];
+  }
+  return steered;
+}
+
+/* For a decision between a value and a constant, that value; otherwise NO_VALUE. */
+static value thresholded(const graph *g, const branch *b, double *threshold) {
+  cell c = {0};
+  for (int k = 0; k < 2 && b->can_move && b->at->in.n == 2 && is_float(g, b->at->in.at[0]); k++)
+    if (constant_cell(g, b->at->in.at[!k], &c)) {
+      *threshold = c.f;
+      return behind_aliases(g, b->at->in.at[k])->id;
+    }
+  return NO_VALUE;
+}
+
+/* A backward that decides on the same value as the forward, but elsewhere, may be wrong only in between. */
+static void add_windows(graph *g, GArray *found) {
+  g_autoptr(GHashTable) first = g_hash_table_new(NULL, NULL);
+  for (guint i = 0, count = found->len; i < count; i++) {
+    branch b = g_array_index(found, branch, i);
+    double theirs = 0, ours = 0, nearest = INFINITY;
+    value x = thresholded(g, &b, &theirs);
+    if (x && !g_hash_table_contains(first, GINT_TO_POINTER(x)))
+      g_hash_table_insert(first, GINT_TO_POINTER(x), GUINT_TO_POINTER(i));
+    for (guint k = GPOINTER_TO_UINT(g_hash_table_lookup(first, GINT_TO_POINTER(x)));
+         x && b.in_backward && k < i; k++) {
+      const branch *other = &g_array_index(found, branch, k);
+      if (!other->in_backward && thresholded(g, other, &ours) == x &&
+          fabs(ours - theirs) < fabs(nearest - theirs))
+        nearest = ours;
+    }
+    if (!isfinite(nearest) || nearest == theirs) continue;
+    x = op_convert(g, op_reshape(g, x, b.at->type.shape), F64);
+    b.margin =
+        op_from(g, fabs(nearest - theirs) / 2, op_unary(g, OP_ABS, op_shift(g, x, -(nearest + theirs) / 2)));
+    b.is_window = true;
+    g_array_append_val(found, b);
+  }
+}
+
+static void shut_the_impossible(graph *g, GArray *found) {
+  g_autofree interval *bounds = graph_bounds(g);
+  for (guint i = 0; i < found->len; i++) {
+    branch *b = &g_array_index(found, branch, i);
+    b->is_shut[0] = b->saturates || b->is_window || bounds[b->margin].low >= 0;
+    b->is_shut[1] = bounds[b->margin].high <= 0;
+  }
+}
+
+GArray *find_branches(const problem *p, const role *roles) {
   graph *g = p->g;
-  int size = g->size;
-  bool forward_only = takes(p, SHORTCUT_FORWARD_DECISIONS);
-  values roots = forward_only ? p->outputs : values_append(g, p->outputs, problem_claimed(p));
-  g_autofree bool *needed = graph_cone(g, roots), *varies = graph_dependents(g, graph_arguments(g));
-  g_autofree value *margins = g_new0(value, size), *guards = g_new0(value, size);
+  int size = p->known;
+  g_autofree bool *needed = graph_cone(g, values_append(g, p->outputs, problem_claimed(p)));
+  g_autofree bool *moves = depending_on(p, roles, is_movable), *redraws = depending_on(p, roles, is_discrete);
+  g_autofree bool *indexes = depending_on(p, roles, is_index);
+  g_autofree value *margins = g_new0(value, size), *guards = g_new0(value, size),
+                   *steered = steered_cotangents(p);
   survey s = {g, margins, guards};
-  for (value v = 1; v < size && !forward_only; v++)
-    if (needed[v] && varies[v] && element_of(g, v) == I1) margins[v] = predicate_margin(&s, node_at(g, v));
-  find_guards(&s, needed, size);
+  for (value v = 1; v < size; v++)
+    if (needed[v] && moves[v] && element_of(g, v) == I1) margins[v] = predicate_margin(&s, node_at(g, v));
+  find_guards(&s, p, needed);
   GArray *found = g_array_new(FALSE, FALSE, sizeof(branch));
   for (value v = 1; v < size; v++) {
     const node *n = node_at(g, v);
-    if (!needed[v] || !varies[v]) continue;
-    bool compound = n->op == OP_AND || n->op == OP_OR || n->op == OP_REDUCE;
-    branch b = {n, !in_forward(p, v), .margin = compound ? margins[v] : own_margin(g, n), .guard = guards[v]};
-    if (!b.margin || n->count == 0) continue;
-    b.mask = mask_of(g, n);
-    b.saturates = !b.mask && !compound;
-    if (!b.saturates || !b.in_backward) g_array_append_val(found, b);
+    if (!needed[v] || n->count == 0 || !(moves[v] || redraws[v])) continue;
+    bool compound = n->type.element == I1 && (n->op == OP_AND || n->op == OP_OR || n->op == OP_REDUCE);
+    const role *tested = n->op == OP_COMPARE ? role_behind(g, (role *)roles, n->in.at[0]) : NULL;
+    branch b = {n,
+                !in_forward(p, v),
+                op_has(n->op, FLATTENS),
+                .can_move = moves[v],
+                .can_redraw = !moves[v],
+                .is_bound = !moves[v] && indexes[v],
+                .margin = compound ? margins[v] : own_margin(g, n),
+                .guard = guards[v],
+                .cotangent = steered[v]};
+    if (!b.margin && (compound || n->op == OP_COMPARE) && (!moves[v] || (tested && tested->landmark_count))) {
+      b.margin = op_shift(g, op_convert(g, v, F64), -0.5);
+      b.can_move = false;
+      b.can_redraw = true;
+    }
+    if (b.margin && !(b.saturates && (b.in_backward || !b.cotangent))) g_array_append_val(found, b);
   }
+  add_windows(g, found);
+  shut_the_impossible(g, found);
   return found;
 }
 

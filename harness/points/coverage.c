@@ -1,26 +1,37 @@
 #include "harness/points/branches.h"
 
-#include "kernels/transform/freeze.h"
+#include "kernels/ops/build.h"
+#include "kernels/ops/kernel.h"
 #include "support/mix.h"
 #include "support/order.h"
 
+#include <float.h>
 #include <math.h>
 
-enum { NEGATIVE = 1, POSITIVE = 2 };
+/* A side is shown if its cotangents add up to this share of a typical one. */
+static const double LEAST_WEIGHT = 1e-3;
+/* Nearer to zero than this, an exponent is the largest of a softmax, whose share cancels. */
+static const double LEAST_EXPONENT = 1e-4;
+
+/* A margin that changes by less from point to point is a constant in disguise. */
+static const double LEAST_CHANGE = 1e-9;
 
 typedef struct {
-  int sides;
-  double least, most; /* of the first element of its margin */
+  side_state sides[2];
+  double nearest; /* of a function that saturates: the largest margin on its flat side, at the last point */
+  bool is_fixed;  /* that has never changed */
+  int points;
 } record;
 
 /* The iterations of a loop count together. */
 static void *key_of(const branch *b) {
   return GSIZE_TO_POINTER(mix((uint64_t)b->at->from.line << 32 | (uint64_t)b->at->from.call_line,
-                              2 * b->at->op + b->in_backward));
+                              4 * b->at->op + 2 * b->is_window + b->in_backward));
 }
 
-coverage *coverage_new(void) {
-  return g_memdup2(&(coverage){.records = g_hash_table_new_full(NULL, NULL, NULL, g_free)}, sizeof(coverage));
+coverage *coverage_new(const role *roles) {
+  return g_memdup2(&(coverage){.roles = roles, .records = g_hash_table_new_full(NULL, NULL, NULL, g_free)},
+                   sizeof(coverage));
 }
 
 void coverage_free(coverage *c) {
@@ -32,87 +43,101 @@ void coverage_free(coverage *c) {
 
 static record *record_of(const coverage *c, const branch *b) {
   record *r = g_hash_table_lookup(c->records, key_of(b));
-  if (!r)
-    g_hash_table_insert(c->records, key_of(b),
-                        r = g_memdup2(&(record){0, INFINITY, -INFINITY}, sizeof(record)));
+  if (!r) g_hash_table_insert(c->records, key_of(b), r = g_new0(record, 1));
   return r;
 }
 
-/* These are recorded anyway, for the numeric oracle. */
-static bool reads_masks(const coverage *c) { return takes(c->p, SHORTCUT_FORWARD_DECISIONS); }
+/* Positive wherever there is an element, so that a side with no cotangent still counts as reached. */
+static value weights_of(graph *g, const branch *b) {
+  if (!b->cotangent) return op_like(g, b->margin, 1);
+  return op_shift(g, op_convert(g, op_unary(g, OP_ABS, b->cotangent), F64), DBL_MIN);
+}
+
+static value elements_on(graph *g, const branch *b, bool positive) {
+  value there = op_compare_to(g, GT, branch_side(g, b, positive), 0);
+  if (!positive || b->at->op != OP_EXP) return there;
+  return op_binary(g, OP_AND, there,
+                   op_compare_to(g, GT, op_unary(g, OP_ABS, b->at->in.at[0]), LEAST_EXPONENT));
+}
 
 values coverage_watch(coverage *c, const problem *p) {
+  graph *g = p->g;
   if (c->branches) g_array_unref(c->branches);
   c->p = p;
-  c->branches = find_branches(p);
+  c->branches = find_branches(p, c->roles);
   values watched = NO_VALUES;
+  for (guint i = 0; i < 2 * c->branches->len; i++) {
+    const branch *b = branch_at(c, i / 2);
+    values_push(g, &watched,
+                op_reduce_all(g, OP_ADD, op_mask(g, elements_on(g, b, i % 2), weights_of(g, b))));
+  }
   for (guint i = 0; i < c->branches->len; i++) {
-    const branch *b = branch_at(c, i);
-    if (reads_masks(c) && b->mask) values_push(p->g, &watched, tape_entry(p->g, b->mask));
-    for (int positive = 0; !reads_masks(c) && positive < 2; positive++)
-      values_push(p->g, &watched, branch_side(p->g, b, positive));
+    value margin = branch_at(c, i)->margin;
+    if (!branch_at(c, i)->saturates) continue;
+    value flat = op_select(g, op_compare_to(g, LE, margin, 0), margin, op_like(g, margin, -DBL_MAX));
+    values_push(g, &watched, op_reduce_all(g, OP_MAXIMUM, flat));
   }
   return watched;
 }
 
-static int sides_of_mask(const cell *recorded, int64_t count, bool packed) {
-  int sides = 0;
-  for (int64_t k = 0; k < count && sides != (NEGATIVE | POSITIVE); k++)
-    sides |=
-        (packed ? (uint64_t)recorded[k / 64].i >> k % 64 & 1 : (uint64_t)recorded[k].i) ? POSITIVE : NEGATIVE;
-  return sides;
-}
-
-static bool any_positive(const cell *margins, int64_t count) {
-  for (int64_t k = 0; k < count; k++)
-    if (margins[k].f > 0) return true;
-  return false;
-}
-
 void coverage_add(coverage *c, point watched) {
+  for (guint i = 0; i < 2 * c->branches->len; i++) {
+    const branch *b = branch_at(c, i / 2);
+    double weight = watched[i]->f, typical = (weight + watched[i ^ 1]->f) / (double)b->at->count;
+    bool shown = weight >= LEAST_WEIGHT * typical && typical > 2 * DBL_MIN;
+    if (weight != 0) coverage_mark(c, b, i % 2, shown ? SIDE_SHOWN : SIDE_REACHED);
+  }
+  watched += 2 * (size_t)c->branches->len;
   for (guint i = 0; i < c->branches->len; i++) {
-    const branch *b = branch_at(c, i);
-    record *r = record_of(c, b);
-    if (reads_masks(c) && b->mask)
-      r->sides |= sides_of_mask(*watched++, b->at->count, tape_entry(c->p->g, b->mask) != b->mask);
-    if (reads_masks(c)) continue;
-    r->least = fmin(r->least, watched[0]->f);
-    r->most = fmax(r->most, watched[0]->f);
-    for (int side = NEGATIVE; side <= POSITIVE; side++)
-      r->sides |= any_positive(*watched++, b->at->count) ? side : 0;
+    if (!branch_at(c, i)->saturates) continue;
+    record *r = record_of(c, branch_at(c, i));
+    double nearest = (*watched++)->f;
+    r->is_fixed = (r->points++ == 1 || r->is_fixed) &&
+                  (nearest == r->nearest || fabs(nearest - r->nearest) <= LEAST_CHANGE * fabs(nearest));
+    r->nearest = nearest;
   }
 }
 
+side_state coverage_state(const coverage *c, const branch *b, bool positive) {
+  return record_of(c, b)->sides[positive];
+}
+
+void coverage_mark(const coverage *c, const branch *b, bool positive, side_state state) {
+  record *r = record_of(c, b);
+  r->sides[positive] = MAX(r->sides[positive], state);
+}
+
 bool coverage_lacks(const coverage *c, const branch *b, bool positive) {
-  return (positive || !b->saturates) && !(record_of(c, b)->sides & (positive ? POSITIVE : NEGATIVE));
+  side_state own = coverage_state(c, b, positive), other = coverage_state(c, b, !positive);
+  /* A function that was never flat is not saturated. A decision that no cotangent passes shows nothing. */
+  bool is_moot = b->saturates ? other < SIDE_REACHED || record_of(c, b)->is_fixed
+                              : own == SIDE_REACHED && other == SIDE_REACHED;
+  return !b->is_shut[positive] && own != SIDE_SHOWN && !is_moot;
 }
 
-static bool is_one_sided(const coverage *c, const branch *b) {
-  return !b->in_backward && (coverage_lacks(c, b, true) || coverage_lacks(c, b, false));
-}
-
-GArray *coverage_gaps(const coverage *c) {
+GArray *coverage_lines(const coverage *c, side_state state) {
   GArray *lines = g_array_new(FALSE, FALSE, sizeof(int));
   g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
-  for (guint i = 0; i < c->branches->len; i++) {
-    const branch *b = branch_at(c, i);
-    if (!b->saturates && is_one_sided(c, b) && g_hash_table_add(listed, GINT_TO_POINTER(b->at->from.line)))
+  for (guint i = 0; i < 2 * c->branches->len; i++) {
+    const branch *b = branch_at(c, i / 2);
+    bool counts = !b->saturates && !b->is_bound && coverage_lacks(c, b, i % 2) &&
+                  MAX(coverage_state(c, b, i % 2), SIDE_GUARD) == state;
+    if (counts && (!b->in_backward || state == SIDE_UNCHECKED) &&
+        g_hash_table_add(listed, GINT_TO_POINTER(b->at->from.line)))
       g_array_append_val(lines, b->at->from.line);
   }
   g_array_sort(lines, compare_ints);
   return lines;
 }
 
-const branch *coverage_gate(const coverage *c, value input, bool saturating, double least_change) {
-  g_autofree bool *after = graph_dependents(c->p->g, VALUES(input));
-  for (guint i = 0; i < c->branches->len; i++) {
-    const branch *b = branch_at(c, i);
-    /* One in a branch that is never taken hides nothing. Nor does one whose operand is a constant in
-     * disguise. */
-    const record *r = record_of(c, b);
-    bool reached = reads_masks(c) ||
-                   (r->sides && (least_change == 0 || r->most - r->least > least_change * fabs(r->most)));
-    if (b->saturates == saturating && after[b->at->id] && reached && is_one_sided(c, b)) return b;
+const branch *coverage_gate(const coverage *c, value v, bool saturating) {
+  g_autofree bool *after = graph_dependents(c->p->g, VALUES(v));
+  for (guint i = 0; i < 2 * c->branches->len; i++) {
+    const branch *b = branch_at(c, i / 2);
+    /* One in a branch that is never taken hides nothing. */
+    if (b->saturates == saturating && !b->in_backward && after[b->at->id] && coverage_lacks(c, b, i % 2) &&
+        coverage_state(c, b, !(i % 2)) >= (saturating ? SIDE_SHOWN : SIDE_REACHED))
+      return b;
   }
   return NULL;
 }

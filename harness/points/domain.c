@@ -8,8 +8,8 @@
 #include <math.h>
 #include <string.h>
 
-/* A restriction is dropped if so many points do without. They are a period apart, to share a style. */
-enum { RELAXED_POINTS = 4, STYLE_PERIOD = 12, ENTERING_ROUNDS = 24 };
+/* A restriction is dropped if some points do without. They are a period apart, to share a style. */
+enum { STYLE_PERIOD = 12, ENTERING_ROUNDS = 24 };
 static const double FIRST_HEIGHT = 0.25;
 
 typedef struct {
@@ -79,14 +79,18 @@ static double descend(search *s, domain_kind *domains, double least) {
   return least;
 }
 
+/* Of many running variances, each would cost an evaluation to ask about. */
+static bool is_surely_needed(const search *s, int i) {
+  return s->p->effort.is_large && s->sampler->roles[i].under_a_root;
+}
+
 /* A needless restriction would hide a fault on the other side of it. */
 static void relax(search *s, domain_kind *domains) {
-  bool quick = takes(s->p, SHORTCUT_QUICK_DOMAIN);
   for (int i = 0; i < argument_count(s->p); i++) {
     domain_kind needed = domains[i];
-    if (needed == DOMAIN_ANY || (quick && s->sampler->roles[i].under_a_root)) continue;
+    if (needed == DOMAIN_ANY || is_surely_needed(s, i)) continue;
     domains[i] = DOMAIN_ANY;
-    for (int k = 0; k < (quick ? 1 : RELAXED_POINTS) && domains[i] == DOMAIN_ANY; k++)
+    for (int k = 0; k < s->p->effort.relaxed_points && domains[i] == DOMAIN_ANY; k++)
       if (badness(s, domains, STYLE_PERIOD * k) > 0) domains[i] = needed;
   }
 }
@@ -97,7 +101,7 @@ static plan *watch_shares(search *s) {
   values shares = NO_VALUES;
   for (int i = 0; i < p->outputs.n; i++) values_push(g, &shares, share_not_finite(g, p->outputs.at[i]));
   /* A quotient by infinity is finite, and its gradient is not. */
-  for (int i = 0; i < p->claim_count && !takes(p, SHORTCUT_QUICK_DOMAIN); i++)
+  for (int i = 0; i < p->claim_count; i++)
     values_push(g, &shares, share_not_finite(g, p->claims[i].reference));
   s->results = shares.n;
   for (value v = 1; v < p->known; v++)

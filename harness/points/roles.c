@@ -42,12 +42,24 @@ static void note_float_use(const graph *g, const node *n, role *roles, const boo
   }
 }
 
-/* Labels get no gradient, have the shape of a softmax, and do not feed one. */
+/* The exponentials of a cross-entropy: those that lead to a logarithm through no product of matrices. */
+static values find_softmaxes(const problem *p) {
+  values found = NO_VALUES;
+  g_autofree bool *logged = g_new0(bool, p->known);
+  for (value v = p->known - 1; v > NO_VALUE; v--) {
+    const node *n = node_at(p->g, v);
+    if (!p->forward[v] || n->op == OP_DOT || n->op == OP_CONVOLUTION) continue;
+    if (n->op == OP_EXP && logged[v] && n->type.shape.n > 0) values_push(p->g, &found, v);
+    for (int k = 0; k < n->in.n; k++)
+      logged[n->in.at[k]] |= logged[v] || n->op == OP_LOG || n->op == OP_LOG1P;
+  }
+  return found;
+}
+
+/* Labels get no gradient, have the shape of such a softmax, and do not feed one. */
 static void find_labels(const problem *p, role *roles, const bool *claimed) {
   const graph *g = p->g;
-  values all = NO_VALUES, arguments = graph_arguments(g);
-  for (value v = 1; v < p->known; v++)
-    if (p->forward[v] && node_at(g, v)->op == OP_EXP && shape_of(g, v)->n > 0) values_push(p->g, &all, v);
+  values all = find_softmaxes(p), arguments = graph_arguments(g);
   g_autofree bool *feeds = graph_cone(g, all);
   for (int i = 0; i < arguments.n; i++) {
     const node *x = node_at(g, arguments.at[i]);
@@ -58,7 +70,7 @@ static void find_labels(const problem *p, role *roles, const bool *claimed) {
       const dims *shape = shape_of(g, all.at[e]);
       if (count_of(g, all.at[e]) == x->count &&
           shape->at[shape->n - 1] == x->type.shape.at[x->type.shape.n - 1])
-        roles[i].kind = ROLE_ONE_HOT;
+        roles[i] = (role){ROLE_LABELS, .soft = true};
     }
   }
 }
@@ -88,5 +100,6 @@ role *roles_infer(const problem *p) {
     if (p->forward[v] && is_float(g, v)) note_float_use(g, node_at(g, v), roles, claimed);
   if (unclaimed) find_labels(p, roles, claimed);
   if (integers) roles_bound_integers(p, roles);
+  if (!p->is_bridge) roles_find_masks(p, roles);
   return roles;
 }

@@ -10,7 +10,8 @@ typedef enum {
   ROLE_GAIN,   /* broadcast and multiplied: of order one */
   ROLE_BIAS,   /* broadcast and added */
   ROLE_COTANGENT,
-  ROLE_ONE_HOT,        /* labels */
+  ROLE_LABELS,         /* rows that sum to one */
+  ROLE_MASK,           /* 0 or 1: `high` lets an element through, and `low` hides it */
   ROLE_HYPERPARAMETER, /* a scalar that only the optimizer reads: positive, and the same at every point */
   ROLE_INTEGER,        /* uniform in [low, high] */
   ROLE_RANGE,          /* likewise, for floats; an end may be infinite */
@@ -22,6 +23,8 @@ enum { MOST_LANDMARKS = 4 };
 typedef struct {
   role_kind kind;
   double fan_in, low, high;
+  double gain;    /* of a mask: the huge constant that multiplies it, or 0 */
+  bool soft;      /* labels that need not be one-hot */
   bool distinct;  /* integers that a scatter promises not to repeat */
   bool indexes;   /* integers whose range is that of what they index */
   bool is_number; /* integers that no index is made of, other than through a cap: they may be of any size */
@@ -30,11 +33,18 @@ typedef struct {
   bool restricted;   /* by the user, so the function may be alive elsewhere */
   const cell *given;
   int landmark_count;
-  double landmarks[MOST_LANDMARKS]; /* integers that it is tested for, which its range would seldom give */
+  double landmarks[MOST_LANDMARKS]; /* values that it is tested for, which it would seldom take by chance */
 } role;
 
 /* Whether it is a float that may take any value. */
 static inline bool is_free(const role *r) { return r->kind >= ROLE_DATA && r->kind <= ROLE_BIAS; }
+
+/* Whether it has values that a redraw reaches, and no step does. */
+static inline bool is_discrete(const role *r) {
+  return r->kind == ROLE_INTEGER || r->kind == ROLE_MASK || r->kind == ROLE_LABELS || r->landmark_count;
+}
+/* Whether a float at this value must stay there: the function jumps if it moves. */
+bool role_holds(const role *r, double x);
 
 /* One role per argument, living as long as the problem: what the user declares, or else what is inferred. */
 role *roles_for(problem *p, GError **error);
@@ -44,3 +54,4 @@ role *roles_infer(const problem *p);
 /* The role of the argument that `v` is a view of, or NULL. */
 role *role_behind(const graph *g, role *roles, value v);
 void roles_bound_integers(const problem *p, role *roles);
+void roles_find_masks(const problem *p, role *roles);

@@ -34,7 +34,10 @@ static void note_roles(problem *p, const role *roles) {
                  weights->len, parameters);
   for (int i = 0; i < argument_count(p); i++) {
     if (!in_forward(p, argument_at(p, i)->id)) continue;
-    if (roles[i].kind == ROLE_ONE_HOT) problem_note(p, "%s holds labels: its rows are one-hot", p->names[i]);
+    if (roles[i].kind == ROLE_LABELS)
+      problem_note(p, "%s holds labels: its rows are one-hot%s", p->names[i],
+                   roles[i].soft ? ", or soft" : "");
+    if (roles[i].kind == ROLE_MASK) problem_note(p, "%s is a mask: it is drawn as 0 or 1", p->names[i]);
     if (roles[i].kind == ROLE_INTEGER)
       problem_note(p, "%s is drawn from %.0f to %.0f%s", p->names[i], ceil(roles[i].low),
                    floor(roles[i].high), roles[i].is_number ? ", and at some points from far beyond" : "");
@@ -45,7 +48,7 @@ static bool apply_options(problem *p, role *roles, GError **error) {
   const check_options *o = &p->options;
   const program *file = p->files.forward;
   for (int i = 0; i < argument_count(p); i++) {
-    if (o->labels && roles[i].kind == ROLE_ONE_HOT) roles[i].kind = ROLE_DATA;
+    if (o->labels && roles[i].kind == ROLE_LABELS) roles[i].kind = ROLE_DATA;
     /* A loop's count may read an argument that nothing else does. */
     roles[i].is_number &= !p->data_loop_line;
     if (p->data_loop_line && (roles[i].kind == ROLE_UNUSED || roles[i].kind == ROLE_HYPERPARAMETER))
@@ -55,7 +58,14 @@ static bool apply_options(problem *p, role *roles, GError **error) {
   for (char **key = o->labels; key && *key; key++) {
     int i = program_find_argument(file, *key, error);
     if (i < 0) return false;
-    if (roles[i].kind != ROLE_INTEGER && roles[i].kind != ROLE_UNUSED) roles[i].kind = ROLE_ONE_HOT;
+    if (roles[i].kind != ROLE_INTEGER && roles[i].kind != ROLE_UNUSED) roles[i] = (role){ROLE_LABELS};
+  }
+  for (char **key = o->unique; key && *key; key++) {
+    int i = program_find_argument(file, *key, error);
+    if (i < 0) return false;
+    if (is_float(p->g, argument_at(p, i)->id))
+      return refuse(error, "--unique takes an integer argument, not %s", *key);
+    roles[i].distinct = true;
   }
   for (char **option = o->ranges; option && *option; option++)
     if (!apply_range(file, *option, roles, error)) return false;

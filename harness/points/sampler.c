@@ -45,6 +45,9 @@ static const double LARGEST_THRESHOLD = 1e8;
 /* A domain's open end is kept this far away. */
 static const double CLEARANCE = 0.02;
 
+/* The shares of a point's rows of data, and of its biases and gains, that are given another size. */
+static const double SPREAD_ROWS = 0.5, SPREAD_CHANNELS = 0.125;
+
 enum { CHUNK = 1 << 15 };
 
 /* One generator for each thread, seeded afresh for each chunk. It is Tausworthe's, whose state is three
@@ -181,14 +184,6 @@ static void draw_floats(draw *d, const style *look) {
   draw_chunks(d);
 }
 
-static void draw_one_hot(const draw *d, const dims *shape) {
-  gsl_rng *rng = seeded(d->seed);
-  int64_t width = shape->n ? shape->at[shape->n - 1] : 1;
-  memset(d->to, 0, sizeof(cell) * (size_t)d->count);
-  for (int64_t row = 0; row < d->count; row += width)
-    d->to[row + (int64_t)(gsl_rng_uniform(rng) * (double)width)].f = 1;
-}
-
 static point draw_point(sampler *s, const style *look, int number, const domain_kind *domains) {
   for (int i = 0; i < argument_count(s->p); i++) {
     const node *x = argument_at(s->p, i);
@@ -201,12 +196,9 @@ static point draw_point(sampler *s, const style *look, int number, const domain_
         s, r, s->at[i], x->count, mix(own, (uint64_t)number), .domain = domains ? domains[i] : DOMAIN_ANY};
     if (r->kind == ROLE_HYPERPARAMETER)
       d.to->f = gsl_ran_flat(seeded(own), LEAST_RATE, MOST_RATE);
-    else if (r->kind == ROLE_INTEGER)
-      draw_integers(r, x, number, seeded(d.seed), d.to);
-    else if (r->kind == ROLE_ONE_HOT)
-      draw_one_hot(&d, &x->type.shape);
-    else
+    else if (is_free(r) || r->kind == ROLE_RANGE || r->kind == ROLE_COTANGENT)
       draw_floats(&d, look);
+    if (is_discrete(r)) draw_discrete(r, x, number, seeded(~d.seed), d.to);
   }
   return (point)s->at;
 }
@@ -219,6 +211,37 @@ static const style *style_of(const problem *p, int number) {
 
 point sampler_draw(sampler *s, int number, const domain_kind *domains) {
   return draw_point(s, style_of(s->p, number), number, domains);
+}
+
+/* Most slices keep their size, so that a deep network does not blow up. */
+static void spread_along(cell *x, const dims *shape, int axis, double share, double low, double high,
+                         uint64_t seed) {
+  int64_t extent = shape->at[axis], count = dims_product(shape),
+          inner = axis == 0 ? count / MAX(extent, 1) : 1;
+  g_autofree double *factors = g_new(double, extent + 1);
+  gsl_rng *rng = seeded(seed);
+  for (int64_t i = 0; i < extent; i++)
+    factors[i] = gsl_rng_uniform(rng) < share ? exp(gsl_ran_flat(rng, log(low), log(high))) : 1;
+  for (int64_t k = 0; k < count; k++) x[k].f *= factors[k / inner % extent];
+}
+
+point sampler_draw_spread(sampler *s, int number, double reach) {
+  point at = sampler_draw_scaled(s, number, 1);
+  for (int i = 0; i < argument_count(s->p); i++) {
+    const role *r = &s->roles[i];
+    const dims *shape = &argument_at(s->p, i)->type.shape;
+    domain_kind domain = s->domains ? s->domains[i] : DOMAIN_ANY;
+    if (!is_free(r) || r->landmark_count || shape->n == 0 ||
+        (domain != DOMAIN_ANY && domain != DOMAIN_POSITIVE))
+      continue;
+    uint64_t seed = mix(mix(s->seed, (uint64_t)i), ~(uint64_t)number);
+    if (r->kind == ROLE_DATA)
+      spread_along(s->at[i], shape, 0, SPREAD_ROWS, 1 / (reach * reach), reach, seed);
+    else
+      spread_along(s->at[i], shape, (int)shape->n - 1,
+                   r->kind == ROLE_WEIGHT ? 1 / (reach * reach) : SPREAD_CHANNELS, 1, reach, seed);
+  }
+  return at;
 }
 
 point sampler_draw_scaled(sampler *s, int number, double scale) {

@@ -35,6 +35,11 @@ sampler *sampler_new(problem *p, uint64_t seed, GError **error);
 point sampler_draw(sampler *s, int number, const domain_kind *domains);
 /* Within the sampler's domains, in the first style, but with data that is `scale` times as large. */
 point sampler_draw_scaled(sampler *s, int number, double scale);
+/* Likewise, but with rows and channels of many sizes, up to `reach` times the usual. */
+point sampler_draw_spread(sampler *s, int number, double reach);
+/* discrete.c: draws the integers, masks and labels of the last point again. Integers may take a value that is
+ * made of the `constants`. */
+point sampler_redraw_discrete(sampler *s, int number, const GArray *constants);
 /* One that stays valid. An argument that is never drawn is zero. */
 cell **point_copy(const problem *p, point at, arena *memory);
 /* Uniform in [-size, size], across threads when there are many. */
@@ -43,12 +48,18 @@ void draw_uniform(cell *to, int64_t count, double size, uint64_t seed);
 /* domain.c: sets the sampler's domains, restricting as few arguments as it can. It only searches once. */
 bool domain_search(sampler *s, GError **error);
 
-/* special.c: points with exact zeros, ties or values at the thresholds; and those with large magnitudes. */
-point sampler_draw_edge(sampler *s, int number);
-point sampler_draw_large(sampler *s, int number);
+/* special.c: changes the last point, so that it has exact zeros, ties or values at the thresholds. Only with
+ * `borders` may they lie on the border of a domain, and indices count from the end. */
+point sampler_make_special(sampler *s, int number, bool borders);
+/* Points with large magnitudes: up to about 40, or with `huge` far beyond. */
+point sampler_draw_large(sampler *s, int number, bool huge);
 /* Whether the graph may have a kink where an input has this value: at 0, 1, -1 and its thresholds. */
 bool sampler_is_landmark(const sampler *s, double x);
 
+/* hazards.c: false if the graph's ops alone show that special points, or large ones, can find nothing. */
+bool special_points_matter(const problem *p);
+bool large_points_matter(const problem *p);
+
 /* For the files of this stage. The generator is the thread's own, and valid until the next call. */
 gsl_rng *seeded(uint64_t seed);
-void draw_integers(const role *r, const node *x, int number, gsl_rng *rng, cell *to);
+void draw_discrete(const role *r, const node *x, int number, gsl_rng *rng, cell *to);

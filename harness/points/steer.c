@@ -2,13 +2,15 @@
 
 #include "kernels/ops/build.h"
 #include "kernels/tensor/layout.h"
-#include "oracles/reverse/reverse.h"
+#include "kernels/transform/decide.h"
 #include "oracles/rounding.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { EDGE_STEPS = 12, LIFT_STEPS = 8, HALVINGS = 8 };
+/* A side is entered by this share of the way to it, and each step must leave at most this much to go. */
+static const double OVERSHOOT = 0.25, LEAST_PROGRESS = 0.8;
+enum { ACROSS_STEPS = 6, EDGE_STEPS = 12, LIFT_STEPS = 8, HALVINGS = 8 };
 /* Relative to the inputs: ten times the margin within which a decision counts as tied, and many times
  * what the rounding of a constant can move a threshold. */
 static const double LEAST_CLEARANCE = 1e-5, ROUNDINGS_OF_CLEARANCE = 64;
@@ -20,9 +22,10 @@ static const double LARGEST_INPUT = 1e9;
 struct steerer {
   const problem *p;
   const role *roles;
-  double work_left, clearance;
+  double budget, clearance;
   GError **error;
   int count;
+  double spent;
   const cell **at;
   cell **moved, **before, **start; /* now, and before the last step and search; NULL for one that stays */
   double *unit;                    /* by argument: its root mean square, in which steps are measured */
@@ -39,7 +42,7 @@ static cell **moving_buffers(const steerer *s) {
 }
 
 steerer *steerer_new(const sampler *points, double work, GError **error) {
-  double clearance = ROUNDINGS_OF_CLEARANCE * coarsest_rounding(points->p->g);
+  double clearance = ROUNDINGS_OF_CLEARANCE * coarsest_rounding(points->p->g, NULL);
   steerer s = {
       points->p, points->roles, work, MAX(LEAST_CLEARANCE, clearance), error, argument_count(points->p)};
   s.at = arena_array(points->memory, const cell *, s.count);
@@ -59,7 +62,8 @@ void steerer_start(steerer *s, point at) {
 
 point steerer_point(const steerer *s) { return s->at; }
 
-bool steerer_spend(steerer *s, double work) { return (s->work_left -= work) > 0; }
+bool steerer_spend(steerer *s, double work) { return (s->spent += work) < s->budget; }
+double steerer_spent(const steerer *s) { return s->spent; }
 
 plan *steerer_plan(steerer *s, const graph *g, values outputs) {
   return *s->error ? NULL : plan_new(g, outputs, s->error);
@@ -91,9 +95,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(objective, objective_clear)
 /* A step should climb a staircase, and a value that passes no gradient on still moves with its inputs. */
 static value see_through(graph *g, const node *n, values in, void *unused) {
   if (n->op == OP_STOP_GRADIENT) return in.at[0];
+  const node *bits = node_at(g, n->op == OP_BITCAST ? in.at[0] : NO_VALUE);
+  if (bits->op == OP_BITCAST && type_equal(type_of(g, bits->in.at[0]), &n->type)) return bits->in.at[0];
   value v = graph_copy_node(g, n, in);
-  bool rounds = n->op == OP_FLOOR || n->op == OP_CEIL || n->op == OP_ROUND_EVEN || n->op == OP_ROUND_AWAY;
-  return rounds ? op_add(g, v, op_sub(g, in.at[0], op_unary(g, OP_STOP_GRADIENT, in.at[0]))) : v;
+  return op_rounds(n->op) ? straight_through(g, v, in.at[0]) : v;
 }
 
 static value objective_start(steerer *s, objective *o, value margin) {
@@ -142,7 +147,7 @@ static bool move(steerer *s, const objective *o, double rate) {
         x = fmin(fmax(x, r->low), r->high);
       else if (!(fabs(x) <= LARGEST_INPUT))
         return false;
-      s->moved[i][k].f = x;
+      if (!role_holds(r, s->before[i][k].f)) s->moved[i][k].f = x;
     }
   }
   return true;
@@ -183,6 +188,22 @@ bool steer_to_edge(steerer *s, value margin) {
     if (!step_towards(s, &o, target)) return o.now > target / 2;
   }
   return false;
+}
+
+bool steer_across(steerer *s, value margin) {
+  g_auto(objective) o = {0};
+  value m = objective_start(s, &o, margin);
+  objective_finish(s, &o, op_reduce_all(o.g, OP_MAXIMUM, m));
+  double target = NAN, before = INFINITY;
+  for (int step = 0; step < ACROSS_STEPS && isfinite(o.now = evaluate(s, &o, o.with_gradient)); step++) {
+    if (step == 0) target = OVERSHOOT * fabs(o.now);
+    if (o.now > 0) return true;
+    /* A variance comes ever nearer to a bound of zero, by ever smaller steps. */
+    if (step > 1 && target - o.now > LEAST_PROGRESS * before) return false;
+    before = target - o.now;
+    if (!step_towards(s, &o, target)) return false;
+  }
+  return o.now > 0;
 }
 
 static int64_t count_positive(steerer *s, plan *margin, int64_t count) {

@@ -2,6 +2,7 @@ sources += files(
   'compiled_buffers.c',
   'effort.c',
   'forms.c',
+  'opaque.c',
   'optimizer.c',
   'problem.c',
   'read.c',

@@ -12,12 +12,15 @@ typedef struct {
   oracle_choice oracle;
   form form;
   const char *function, *backward, *same_forward, *loss;
-  char **labels, **gradients, **wrt, **skip, **ranges, **stops;
+  char **labels, **gradients, **wrt, **skip, **ranges, **stops, **unique;
   double scale; /* 0 to infer it */
-  gboolean per_layer_scale, edges;
+  double rtol;
+  gboolean per_layer_scale, straight_through, edges, no_edges;
   int saved;
   model_options model;
-  bool exhibits; /* a report will draw the wrong gradients */
+  const char *save_point, *load_point; /* folders: for the first failing point, and of one to visit too */
+  bool tries_options;                  /* a failure is judged again under those that might accept it */
+  bool exhibits;                       /* a report will draw the wrong gradients */
   /* For a mutant: the `rewrite` of the backward's graph, and its context. */
   value (*plant)(graph *g, const node *n);
   void *planted;

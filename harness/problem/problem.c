@@ -1,7 +1,5 @@
 #include "harness/problem/problem.h"
 
-#include "oracles/reverse/reverse.h"
-
 problem *problem_new(graph *g, const check_options *options) {
   problem *p = arena_alloc(g->memory, sizeof *p);
   *p = (problem){g, *options, .form = FORM_PAIR, .multiple = options->scale != 0 ? options->scale : 1};
@@ -54,10 +52,11 @@ void problem_finish(problem *p) {
   p->known = g->size;
   p->forward = arena_take(g->memory, graph_cone(g, p->outputs));
   order_claims(p);
+  find_opaque_claims(p);
 
   values inputs = NO_VALUES, gradients = NO_VALUES;
   for (int i = 0; i < p->claim_count; i++) values_push(g, &inputs, p->claims[i].input);
-  values references = reverse_mode(g, p->outputs, p->cotangents, inputs, &p->cotangent_of);
+  values references = reverse_mode(g, p->outputs, p->cotangents, inputs, &p->trace);
   for (int i = 0; i < p->claim_count; i++) {
     p->claims[i].reference = references.at[i];
     values_push(g, &gradients, p->claims[i].candidates.at[0]);

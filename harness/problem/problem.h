@@ -6,6 +6,7 @@
 #include "harness/problem/effort.h"
 #include "harness/problem/options.h"
 #include "kernels/graph/compose.h"
+#include "oracles/reverse/reverse.h"
 
 typedef struct {
   const char *name;
@@ -13,6 +14,7 @@ typedef struct {
   value input, reference;
   values candidates; /* the claimed gradient; in a train step, the values that could be it, earliest first */
   value update;      /* train steps only */
+  int opaque_line;   /* if not 0, the input reaches a result through bits that become a float there */
 } claim;
 
 typedef enum {
@@ -54,10 +56,10 @@ typedef struct {
 
   compiled *compiled; /* if set, `g` has arguments alone, and there is no reference */
 
-  /* Set by problem_finish. Both arrays cover the first `known` values. */
+  /* Set by problem_finish. The arrays cover the first `known` values. */
   int known;
   const bool *forward;       /* whether the outputs depend on it */
-  const value *cotangent_of; /* its true cotangent, or NO_VALUE */
+  reverse_trace trace;       /* the true cotangents */
   double elements;           /* of the claims */
   double forward_work, work; /* of the outputs; and of those, the claims and the reference together */
   effort effort;
@@ -77,6 +79,8 @@ void problem_note(problem *p, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Orders the claims, and adds their references and the effort. Errors go to the graph. */
 void problem_finish(problem *p);
 effort effort_of(const problem *p);
+/* opaque.c: marks the claims that the reference cannot follow. */
+void find_opaque_claims(problem *p);
 
 /* The candidates of all the claims. */
 values problem_claimed(const problem *p);
@@ -87,7 +91,6 @@ static inline const node *argument_at(const problem *p, int i) {
 }
 static inline int64_t claim_size(const problem *p, int i) { return count_of(p->g, p->claims[i].input); }
 static inline bool in_forward(const problem *p, value v) { return v < p->known && p->forward[v]; }
-static inline bool takes(const problem *p, shortcut s) { return p->effort.takes[s]; }
 
 /* Whether this is a step's parameter that no result updates. It claims a gradient of zero. */
 static inline bool is_left_alone(const problem *p, const claim *c) {

@@ -77,6 +77,7 @@ static bool inline_backward(const program *backward, straightener *into, values 
   if (saved.n == 0 || graph_arguments(backward->g).n != given.n) given = values_append(flat, inputs, given);
   if (!accepts(backward, flat, given, error)) return false;
   into->stops = NULL;
+  into->passes_straight = false;
   g_autofree value *map = straighten(into, backward->g, given, NO_VALUES);
   graph_return(flat, values_map(flat, backward->g->results, map));
   return true;
@@ -95,7 +96,10 @@ static problem *merge(graph *flat, values roots, const check_options *options) {
 
 static bool infer_form(const draft *d, GError **error) {
   problem *p = d->p;
-  for (int i = 0; i < d->inputs.n; i++) p->names[i] = program_argument_name(d->file, i);
+  for (int i = 0; i < d->inputs.n; i++) {
+    char *label = arena_take(d->g->memory, program_argument_label(d->file, i));
+    p->names[i] = label ? label : program_argument_name(d->file, i);
+  }
   if (!(p->files.backward ? infer_pair : infer_single_function)(d, error)) return false;
   if (p->claim_count == 0) return refuse(error, "%s: there is no gradient to check", d->file->path);
   problem_finish(p);
@@ -119,7 +123,7 @@ problem *problem_read(const programs *files, const check_options *o, point at, G
       files->backward ? values_floats(flat, forward, values_take(forward->results, kept)) : NO_VALUES;
   values inputs = graph_arguments_like(flat, forward, graph_arguments(forward));
   values cotangents = graph_arguments_like(flat, forward, outputs);
-  straightener into = {flat, at, 0, stops};
+  straightener into = {flat, at, 0, stops, o->straight_through};
   flat->rewrite_context = o->planted;
   flat->rewrite = files->backward ? NULL : o->plant;
   g_autofree value *named = straighten(&into, forward, inputs, also);

@@ -5,17 +5,6 @@
 #include "oracles/reverse/reverse.h"
 #include "support/error.h"
 
-/* What `v` depends on by ways that carry a gradient. An accuracy depends on nothing so. Free with g_free. */
-static bool *smooth_cone(const graph *g, value v) {
-  bool *cone = g_new0(bool, g->size);
-  for (cone[v] = true; v > NO_VALUE; v--) {
-    const node *n = node_at(g, v);
-    for (int k = 0; cone[v] && derivative_rules[n->op] && k < n->in.n; k++)
-      cone[n->in.at[k]] |= is_float(g, n->in.at[k]);
-  }
-  return cone;
-}
-
 typedef enum { NOT_A_LOSS, LOSS_WITHOUT_DATA, LOSS_UNLIKELY, LOSS } loss_fitness;
 
 /* Steps also return a gradient's norm, which depends on a gradient, or the weights', which depends on no
@@ -24,7 +13,7 @@ static loss_fitness fitness_as_loss(const train_step *s, value v) {
   if (count_of(s->g, v) != 1 || !is_float(s->g, v) ||
       values_find((values){s->arguments.n, s->update_of}, v) >= 0)
     return NOT_A_LOSS;
-  g_autofree bool *smooth = smooth_cone(s->g, v);
+  g_autofree bool *smooth = smooth_cone(s->g, VALUES(v));
   g_auto(dataflow) d = step_dataflow(s, v);
   int parameters = 0, gradients = 0, data = 0;
   for (int i = 0; i < s->arguments.n; i++) {

@@ -1,5 +1,6 @@
-/* Whether two computations agree, to within what rounding can explain. A tight floor is tried first. Only
- * past it is the tolerance measured, element by element, from how far perturbations move both sides. */
+/* Whether two computations agree, to within what rounding can explain. A tight floor is tried first. Past it,
+ * constants that were rounded to a narrow type may take other values. Only past that is the tolerance
+ * measured, element by element, from how far perturbations move the difference. */
 #pragma once
 
 #include "harness/points/sampler.h"
@@ -18,37 +19,42 @@ typedef struct comparison {
 
   /* Found: */
   mismatch worst;
-  double largest, error; /* the largest wanted entry, and the largest difference over it */
-  double loosest;        /* the largest tolerance, unless they agree to within the floor */
-  bool resolved;         /* they agree to several digits of `largest` */
-  bool zero;             /* both are zero, up to rounding */
-  bool unmeasurable;     /* the perturbations gave NaN where the two differ */
+  double largest, mean; /* of the wanted entries */
+  double error;         /* the largest difference, over `largest` */
+  double loosest;       /* the largest tolerance, unless they agree to within the floor */
+  double precision;     /* the least share by which a whole tensor could be off and fail */
+  bool resolved;        /* they agree, by no more excuse than the cap allows */
+  bool zero;            /* both are zero, up to rounding */
+  bool unmeasurable;    /* the perturbations gave NaN where the two differ */
 } comparison;
 
 typedef struct {
   graph *g;
   values roots; /* every value that is ever compared */
-  rounding_kind kind;
-  int samples;
+  perturbation noise;
+  int samples, least_samples;
   double relative, absolute; /* the floor */
-  /* Lets the floor scale with the tensor's mean size too. Without it, nearly every sum has an element that
-   * cancels enough to need measuring: slower, but right even for elements that are tiny beside the rest. */
-  bool pools;
-  bool estimates;   /* puts the rounding of f32 constants in the floor */
-  double constants; /* the coarsest rounding of any constant */
-  rounding *rounding;
+  double rtol;               /* the user's share of the largest entry */
+  double constants;          /* the coarsest rounding of any constant */
+  rounding *noisy, *shifted;
+  cell *shifts; /* of the unknowns, as last fitted */
 } comparer;
 
-comparer comparer_for(const problem *p, values roots, rounding_kind kind);
+/* With `exact`, only the rounding of f64 is forgiven. */
+comparer comparer_for(const problem *p, values roots, bool exact);
+/* The share of a gradient that a check of the problem never objects to. */
+double least_precision(const problem *p);
 void comparer_clear(comparer *c);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(comparer, comparer_clear)
 
 bool compare_all(comparer *c, point at, comparison *list, int count, GError **error);
-/* Whether each mismatch hangs on a decision that is tied to within rounding. Saturation makes such ties
- * between values whose slopes still differ, too slightly for differences to tell, and either may win. */
-bool hangs_on_ties(const comparer *c, point at, const comparison *list, int count, GError **error);
 /* Whether the rounding of f64 alone moves the wanted sides by more than a negligible share. */
 bool is_volatile(const comparer *c, point at, const comparison *list, int count, GError **error);
+
+/* constants.c: chooses the unknowns so as to remove the differences in `list`. Gives each comparison that
+ * some choice could mend, in `fitted`, both sides as they then are. */
+bool fit_constants(comparer *c, point at, const comparison *list, int count, comparison *fitted,
+                   GError **error);
 
 /* The factor that best takes `want` to `got`, unmoved by a few wrong elements. NaN if `want` is zero. */
 double fit_multiple(const cell *got, const cell *want, int64_t count);
@@ -58,7 +64,7 @@ double relative_distance(const cell *got, const cell *want, int64_t count, doubl
 /* same_values.c: the same question, over drawn points, of two lists of values in a problem's graph. */
 typedef struct {
   values got, want;
-  rounding_kind kind;
+  bool exact; /* as for comparer_for */
   int points;
   double forgiven; /* a difference of this share of the largest entry does not count */
 

@@ -6,8 +6,9 @@
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
-confirmer confirmer_new(arena *memory, const problem *p, numeric *oracle, const comparison *comparisons) {
-  confirmer c = {p, oracle, comparisons, arena_array(memory, cell *, p->claim_count)};
+confirmer confirmer_new(arena *memory, const problem *p, const role *roles, numeric *oracle,
+                        const comparison *comparisons) {
+  confirmer c = {p, roles, oracle, comparisons, arena_array(memory, cell *, p->claim_count)};
   c.unit = arena_array(memory, double, p->claim_count);
   c.along = arena_array(memory, const cell *, argument_count(p));
   for (int i = 0; i < p->claim_count; i++)
@@ -34,10 +35,13 @@ void confirmer_move_to(confirmer *c, point at, uint64_t seed) {
   for (int i = 0; i < c->p->claim_count; i++) {
     const cell *x = at[c->p->claims[i].index];
     bool has_outliers = false;
-    c->unit[i] = unit_of(x, claim_size(c->p, i), &has_outliers);
+    const role *r = &c->roles[c->p->claims[i].index];
+    c->unit[i] = r->gain > 0 ? 1 / r->gain : unit_of(x, claim_size(c->p, i), &has_outliers);
     draw_uniform(c->direction[i], claim_size(c->p, i), c->unit[i], mix(seed, (uint64_t)i));
     for (int64_t k = 0; has_outliers && k < claim_size(c->p, i); k++)
       c->direction[i][k].f *= MAX(1, fabs(x[k].f) / c->unit[i]);
+    for (int64_t k = 0; is_discrete(r) && k < claim_size(c->p, i); k++)
+      if (role_holds(r, x[k].f)) c->direction[i][k].f = 0;
   }
 }
 
@@ -91,6 +95,7 @@ static slope_verdict confirm_jacobian(confirmer *c) {
     const comparison *x = &c->comparisons[i];
     for (int64_t k = 0; k < claim_size(c->p, i); k++) {
       heading h = {NULL, c->p->claims[i].index, k, c->unit[i]};
+      if (role_holds(&c->roles[h.argument], c->at[h.argument][k].f)) continue;
       prediction expected = {x->want[k].f * h.length, MAX(x->largest * h.length, least),
                              fabs(x->want[k].f * c->at[h.argument][k].f)};
       slope_verdict answer = ask(c, &h, &expected, true, c->p->claims[i].name);

@@ -6,6 +6,7 @@
 
 typedef struct {
   const problem *p;
+  const role *roles;
   numeric *oracle;
   const comparison *comparisons; /* by claim, as are the next two; `want` is the reference at the point */
   cell **direction;
@@ -15,7 +16,8 @@ typedef struct {
   reason found; /* at the last question that was not confirmed */
 } confirmer;
 
-confirmer confirmer_new(arena *memory, const problem *p, numeric *oracle, const comparison *comparisons);
+confirmer confirmer_new(arena *memory, const problem *p, const role *roles, numeric *oracle,
+                        const comparison *comparisons);
 /* Draws the random direction for a point at which the oracle stands. */
 void confirmer_move_to(confirmer *c, point at, uint64_t seed);
 

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_LISTED = 8 };
+enum { MOST_INPUTS = 4 };
 
 static int by_argument(const void *left, const void *right) {
   return ((const gradient_result *)left)->index - ((const gradient_result *)right)->index;
@@ -25,20 +25,14 @@ static void report_problem(const problem *p, case_result *result) {
   qsort(result->gradients, (size_t)p->claim_count, sizeof(gradient_result), by_argument);
   for (const GSList *note = p->notes; note; note = note->next) case_note(result, "%s", (char *)note->data);
   result->planned_points = p->effort.points;
-  result->shortcuts = arena_array(result->memory, const char *, SHORTCUTS + 1);
-  for (shortcut s = 0; s < SHORTCUTS; s++)
-    if (takes(p, s)) result->shortcuts[result->shortcut_count++] = shortcut_names[s];
-  g_autofree char *taken =
-      p->flat && result->shortcut_count ? g_strjoinv(", ", (char **)result->shortcuts) : NULL;
-  if (taken) case_note(result, "for its size, the check takes shortcuts: %s", taken);
 }
 
 evidence *evidence_new(sampler *points, case_result *result) {
   const problem *p = points->p;
-  coverage *branches = takes(p, SHORTCUT_NO_STEERING) ? NULL : coverage_new();
+  scope seen = p->effort.starts ? (scope){coverage_new(points->roles), power_new()} : (scope){0};
   report_problem(p, result);
   evidence *e = arena_array(points->memory, evidence, 1);
-  *e = (evidence){p, points, result, branches, judge_new(p, branches)};
+  *e = (evidence){p, points, result, seen, judge_new(points, seen)};
   e->failures = arena_array(points->memory, failure, 2 * p->claim_count + 1);
   e->tallies = arena_array(points->memory, tally, argument_count(p));
   e->usual = arena_array(points->memory, choice, p->claim_count);
@@ -48,35 +42,55 @@ evidence *evidence_new(sampler *points, case_result *result) {
 void evidence_free(evidence *e) {
   if (!e) return;
   judge_free(e->judge);
-  coverage_free(e->branches);
+  coverage_free(e->seen.branches);
+  power_free(e->seen.power);
   g_clear_error(&e->error);
 }
 
-static void fail_gradient(evidence *e, const claim *c, const claim_ruling *found) {
+/* The input's own value there, and then that of each other argument of its shape. */
+static void record_inputs(const evidence *e, const claim *c, point at, gradient_result *g) {
+  const dims *shape = shape_of(e->p->g, c->input);
+  int64_t k = dims_position(shape, &g->worst.element);
+  g->inputs = arena_array(e->result->memory, named_number, MOST_INPUTS);
+  for (int n = 0; n < argument_count(e->p) && g->input_count < MOST_INPUTS; n++) {
+    int i = (c->index + n) % argument_count(e->p);
+    const node *x = argument_at(e->p, i);
+    bool is_read = e->p->compiled || in_forward(e->p, x->id) || !e->p->names[i];
+    if (!at[i] || !dims_equal(shape, &x->type.shape) ||
+        (n > 0 && (!is_read || e->points->roles[i].kind == ROLE_WEIGHT)))
+      continue;
+    const char *name = e->p->names[i] ? e->p->names[i] : "the cotangent";
+    g->inputs[g->input_count++] =
+        (named_number){arena_string(e->result->memory, name), cell_to_real(x->type.element, at[i][k])};
+  }
+}
+
+static void fail_gradient(evidence *e, const claim *c, const claim_ruling *found, point at) {
   gradient_result *g = gradient_of(e->result, c);
   if (g->verdict == VERDICT_FAIL) return;
   g->verdict = VERDICT_FAIL;
   g->error = found->error;
   g->worst = found->worst;
   g->looks_like = reason_copy(e->result->memory, found->looks_like);
+  if (g->worst.count) record_inputs(e, c, at, g);
 }
 
-void evidence_add_failure(evidence *e, const judge *by, const visit *v, const ruling *r) {
+void evidence_add_failure(evidence *e, point_kind kind, const visit *v, const ruling *r) {
   if (r->outcome != POINT_BROKEN && r->outcome != POINT_DIFFERS) return;
   case_conclude(e->result, VERDICT_FAIL, r->outcome == POINT_BROKEN ? &r->why : NULL);
-  failure f = {*v, by == e->judge};
+  failure f = {*v, kind};
   bool is_news = r->outcome == POINT_BROKEN;
   for (int i = 0; i < r->p->claim_count; i++) {
     if (r->claims[i].shows != SHOWS_WRONG) continue;
     f.wrong++;
     is_news |= gradient_of(e->result, &r->p->claims[i])->verdict != VERDICT_FAIL;
-    fail_gradient(e, &r->p->claims[i], &r->claims[i]);
+    fail_gradient(e, &r->p->claims[i], &r->claims[i], r->at);
   }
   e->failing_points++;
   e->is_settled = r->outcome == POINT_BROKEN || f.wrong == e->p->claim_count ||
                   e->failing_points >= e->p->effort.failing_points;
   if (!is_news && f.wrong <= e->most_wrong) return;
-  if (!e->is_settled) f.where.at = (point)point_copy(e->p, v->at, e->points->memory);
+  if (!e->is_settled || kind != AT_ORDINARY) f.where.at = (point)point_copy(e->p, r->at, e->points->memory);
   e->failures[e->failure_count++] = f;
   e->most_wrong = MAX(e->most_wrong, f.wrong);
   e->fresh = r;
@@ -87,6 +101,7 @@ static void add_claim(evidence *e, const ruling *r, int i) {
   const claim_ruling *found = &r->claims[i];
   tally *t = &e->tallies[c->index];
   t->shown[found->shows]++;
+  e->was_swamped |= found->shows == SHOWS_SWAMPED || found->shows == SHOWS_BLURRED;
   t->dead = found->dead;
   t->unconfirmed = found->unconfirmed;
   t->caveat = found->caveat;
@@ -95,7 +110,8 @@ static void add_claim(evidence *e, const ruling *r, int i) {
   t->descends |= motion < 0;
   t->stalls |= motion == 0;
   if (motion > 0)
-    fail_gradient(e, c, &(claim_ruling){.error = found->error, .looks_like = &(reason){REASON_ASCENDS}});
+    fail_gradient(e, c, &(claim_ruling){.error = found->error, .looks_like = &(reason){REASON_ASCENDS}},
+                  NULL);
   gradient_result *g = gradient_of(e->result, c);
   if (g->verdict != VERDICT_FAIL) g->error = MAX(g->error, found->error);
 }
@@ -116,8 +132,9 @@ static void add_multiples(evidence *e, const ruling *r) {
 }
 
 void evidence_add(evidence *e, const visit *v, const ruling *r) {
-  evidence_add_failure(e, e->judge, v, r);
+  evidence_add_failure(e, AT_ORDINARY, v, r);
   if (r->outcome == POINT_AGREES || r->outcome == POINT_DIFFERS) {
+    e->was_swamped = false;
     if (r->choices) add_multiples(e, r);
     for (int i = 0; i < r->p->claim_count; i++) add_claim(e, r, i);
     e->result->points++;
@@ -142,7 +159,7 @@ static bool is_swamped(const tally *t) {
 
 bool evidence_has_dead(const evidence *e) {
   bool dead = false;
-  for (int i = 0; e->branches && i < argument_count(e->p); i++)
+  for (int i = 0; e->seen.branches && i < argument_count(e->p); i++)
     dead |= e->tallies[i].dead && !e->tallies[i].shown[SHOWS_RIGHT];
   return dead;
 }
@@ -152,17 +169,6 @@ bool evidence_is_thin(const evidence *e) {
   for (const tally *t = e->tallies; t < e->tallies + argument_count(e->p); t++)
     thin |= is_swamped(t) || t->unconfirmed || (t->stalls && !t->descends);
   return thin;
-}
-
-static void note_gaps(const evidence *e) {
-  g_autoptr(GArray) gaps = coverage_gaps(e->branches);
-  g_autoptr(GString) lines = g_string_new(NULL);
-  for (guint i = 0; i < MIN(gaps->len, MOST_LISTED); i++)
-    g_string_append_printf(lines, "%s%d", i ? ", " : "", g_array_index(gaps, int, i));
-  if (gaps->len > MOST_LISTED) g_string_append_printf(lines, " and %u more", gaps->len - MOST_LISTED);
-  if (gaps->len)
-    case_note(e->result, "only one side was seen of the decision on line%s %s", gaps->len > 1 ? "s" : "",
-              lines->str);
 }
 
 /* Of an argument that `v` depends on, and that the user has restricted; or NULL. */
@@ -177,20 +183,16 @@ static const role *restriction_of(const evidence *e, value v) {
  * happened to lie has not been checked at all. */
 static reason why_silent(const evidence *e, const claim *c, const tally *t) {
   const problem *p = e->p;
-  if (!e->branches || t->shown[SHOWS_RIGHT] || !count_of(p->g, c->input) ||
+  if (!e->seen.branches || t->shown[SHOWS_RIGHT] || !count_of(p->g, c->input) ||
       node_at(p->g, c->reference)->op == OP_CONSTANT)
     return (reason){REASON_NONE};
   const role *restriction = restriction_of(e, c->reference);
-  bool watches_all = !takes(p, SHORTCUT_FORWARD_DECISIONS);
-  const branch *flat = t->dead || watches_all
-                           ? coverage_gate(e->branches, c->input, true, restriction ? 0 : NEGLIGIBLE)
-                           : NULL;
-  if (flat) return (reason){REASON_SATURATED, c->name, op_table(flat->at->op)->name, {flat->at->from.line}};
-  /* With free inputs and every gate watched, what steering has left shut cannot be opened. */
-  const branch *shut =
-      t->dead && (restriction || !watches_all) ? coverage_gate(e->branches, c->input, false, 0) : NULL;
-  if (shut) return (reason){REASON_DEAD, c->name, .numbers = {shut->at->from.line}};
+  /* With free inputs, what steering has left shut cannot be opened. */
   if (!t->dead || !restriction) return (reason){REASON_NONE};
+  const branch *flat = coverage_gate(e->seen.branches, c->input, true),
+               *shut = coverage_gate(e->seen.branches, c->input, false);
+  if (flat) return (reason){REASON_SATURATED, c->name, op_table(flat->at->op)->name, {flat->at->from.line}};
+  if (shut) return (reason){REASON_DEAD, c->name, .numbers = {shut->at->from.line}};
   return (reason){REASON_ZERO_AS_GIVEN, c->name, restriction->kind == ROLE_GIVEN ? "--input" : "--range"};
 }
 
@@ -199,11 +201,12 @@ static reason conclude_claim(evidence *e, const claim *c) {
   gradient_result *g = gradient_of(e->result, c);
   const tally *t = &e->tallies[c->index];
   if (t->stalls && !t->descends)
-    fail_gradient(e, c, &(claim_ruling){.error = g->error, .looks_like = &(reason){REASON_STALLS}});
+    fail_gradient(e, c, &(claim_ruling){.error = g->error, .looks_like = &(reason){REASON_STALLS}}, NULL);
   if (g->verdict == VERDICT_FAIL) return (reason){REASON_NONE};
   g_autofree char *caveat = reason_words(t->caveat);
   if (caveat) case_note(e->result, "%s", caveat);
-  reason why = e->result->points == 0
+  reason why = c->opaque_line ? (reason){REASON_OPAQUE, c->name, .numbers = {c->opaque_line}}
+               : e->result->points == 0
                    ? (reason){e->p->compiled ? REASON_NO_RANGE : REASON_NO_POINT, .because = e->obstacle}
                : t->unconfirmed ? *t->unconfirmed
                : is_swamped(t)  ? (reason){REASON_SWAMPED, c->name}
@@ -237,5 +240,5 @@ void evidence_conclude(evidence *e) {
   if (result->verdict != VERDICT_PASS) return;
   reason why = why_inconclusive(e, weak);
   if (why.kind) case_conclude(result, VERDICT_INCONCLUSIVE, &why);
-  if (e->branches && result->points) note_gaps(e);
+  if (e->seen.power && result->points) conclude_power(e);
 }

@@ -10,18 +10,20 @@ typedef struct {
   const reason *unconfirmed, *caveat;
 } tally;
 
+typedef enum { AT_ORDINARY, AT_EXACT_VALUES, AT_LARGE_VALUES, AT_EDGES, AT_HUGE_VALUES } point_kind;
+
 /* A point that showed more to be wrong than those before it. */
 typedef struct {
   visit where;
-  bool is_ordinary; /* the evidence's own judge ruled on it */
-  int wrong;        /* how many gradients */
+  point_kind kind;
+  int wrong; /* how many gradients */
 } failure;
 
 typedef struct {
   const problem *p;
   sampler *points;
   case_result *result;
-  coverage *branches; /* NULL if points are not steered */
+  scope seen; /* its parts are NULL if points are not steered */
   judge *judge;
   const ruling *fresh; /* the last failure's, if no point has been judged since */
   failure *failures;   /* each has a new wrong gradient, or more of them at once, or is the last */
@@ -30,7 +32,8 @@ typedef struct {
   choice *usual;   /* by claim: as at the first point, with a multiple of NaN if that has changed since */
   double multiple; /* as read at the first point */
   int failure_count, tied_points, failing_points, most_wrong;
-  bool is_settled; /* more points would add nothing */
+  bool was_swamped; /* at the last point, some gradient showed nothing */
+  bool is_settled;  /* more points would add nothing */
   const reason *obstacle, *doubt;
 } evidence;
 
@@ -46,10 +49,12 @@ gradient_result *gradient_of(const case_result *result, const claim *c);
 evidence *evidence_new(sampler *points, case_result *result);
 void evidence_add(evidence *e, const visit *v, const ruling *r);
 /* Only counts what is wrong, for a point that was not drawn as the ordinary ones are. */
-void evidence_add_failure(evidence *e, const judge *by, const visit *v, const ruling *r);
+void evidence_add_failure(evidence *e, point_kind kind, const visit *v, const ruling *r);
 /* Whether more points could still change the verdict. */
 bool evidence_is_thin(const evidence *e);
 /* Whether some gradient has been exactly zero throughout. */
 bool evidence_has_dead(const evidence *e);
 /* Sets the verdict. Only a failure that is added later can change it. */
 void evidence_conclude(evidence *e);
+/* unchecked.c: reports how closely the ops were checked, and withholds a pass for what could have been. */
+void conclude_power(const evidence *e);

@@ -42,6 +42,7 @@ bool judge_move_to(judge *j, point at, GError **error) {
 
 const ruling *judge_point(judge *j, const visit *v, GError **error) {
   memset(j->ruling.claims, 0, sizeof(claim_ruling) * (size_t)j->p->claim_count);
+  j->ruling.at = v->at;
   GError *failure = NULL;
   const ruling *r = j->rule(j, v, &failure);
   if (!failure && j->ruling.oracle) numeric_is_sound(j->ruling.oracle, &failure);
@@ -66,10 +67,15 @@ void judge_convict(judge *j, int i, reason looks_like) {
   j->ruling.claims[i] = (claim_ruling){SHOWS_WRONG, NAN, .looks_like = reason_copy(j->memory, &looks_like)};
 }
 
+double special_precision(const problem *p) {
+  return MAX(SPECIAL_SHARE, SPECIAL_ROUNDINGS * coarsest_rounding(p->g, NULL)) + p->options.rtol;
+}
+
 /* A loop whose count depends on the data makes another problem of each point. */
 typedef struct {
   judge base;
-  coverage *branches;
+  const role *roles;
+  scope seen;
   problem *unrolled;
   judge *inner;
 } loop_judge;
@@ -87,7 +93,7 @@ static bool has_same_claims(const problem *p, const problem *other) {
   return shared == p->claim_count && shared == other->claim_count;
 }
 
-static const ruling *rule_unrolled(judge *base, const visit *v, GError **error) {
+static const ruling *unroll_and_rule(judge *base, const visit *v, GError **error) {
   loop_judge *j = (loop_judge *)base;
   forget_unrolling(base);
   /* Once some point has been judged, a loop that runs away at another is a fact about that point. */
@@ -98,14 +104,43 @@ static const ruling *rule_unrolled(judge *base, const visit *v, GError **error) 
   if (!j->unrolled) return NULL;
   if (!has_same_claims(base->p, j->unrolled))
     return judge_rule(base, POINT_UNUSABLE, (reason){REASON_LOOP_IDLES});
-  j->inner = reference_judge_new(j->unrolled, j->branches);
+  j->inner = reference_judge_new(j->unrolled, j->roles, j->seen);
   return judge_point(j->inner, v, error);
 }
 
-judge *judge_new(const problem *p, coverage *branches) {
+static double worst_error(const ruling *r) {
+  double worst = 0;
+  for (int i = 0; r && r->outcome == POINT_DIFFERS && i < r->p->claim_count; i++)
+    if (r->claims[i].shows == SHOWS_WRONG && !(r->claims[i].error <= worst)) worst = r->claims[i].error;
+  return worst;
+}
+
+/* A loop that stops once its value has converged may stop before its slope has. That is a small part of one
+ * stretch between two counts, whereas a fault is still there as far away as it takes to outweigh rounding. */
+static const ruling *rule_unrolled(judge *base, const visit *v, GError **error) {
+  const problem *p = base->p;
+  const ruling *r = unroll_and_rule(base, v, error);
+  double found = worst_error(r), distance = fmin(F32_FLOOR / found, FURTHEST_NEIGHBOUR);
+  if (!(found > 0 && found < UNCONVERGED)) return r;
+  g_autoptr(arena) memory = arena_new();
+  visit beside = {(point)point_copy(p, v->at, memory), v->seed};
+  for (int side = -1; side <= 1; side += 2) {
+    for (const claim *c = p->claims; c < p->claims + p->claim_count; c++)
+      for (int64_t k = 0; k < count_of(p->g, c->input); k++)
+        ((cell *)beside.at[c->index])[k].f = v->at[c->index][k].f * (1 + side * distance);
+    r = unroll_and_rule(base, &beside, error);
+    if (r && worst_error(r) >= found / PERSISTING) return unroll_and_rule(base, v, error);
+    if (!r) return NULL;
+  }
+  return judge_rule(base, POINT_TIED, (reason){REASON_TIED});
+}
+
+judge *judge_new(const sampler *points, scope seen) {
+  const problem *p = points->p;
   if (p->compiled) return compiled_judge_new(p);
-  if (!p->data_loop_line) return reference_judge_new(p, branches);
+  if (!p->data_loop_line) return reference_judge_new(p, points->roles, seen);
   loop_judge *j = judge_alloc(sizeof *j, (judge){.p = p, .rule = rule_unrolled, .clear = forget_unrolling});
-  j->branches = branches;
+  j->roles = points->roles;
+  j->seen = seen;
   return &j->base;
 }

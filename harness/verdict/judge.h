@@ -4,6 +4,7 @@
 #include "harness/points/branches.h"
 #include "harness/verdict/agreement.h"
 #include "harness/verdict/multiples.h"
+#include "harness/verdict/power.h"
 
 typedef enum {
   POINT_AGREES,
@@ -41,6 +42,7 @@ typedef struct {
   point at;
   uint64_t seed; /* of the probes' directions */
   bool thorough; /* every element may be differenced */
+  point plain;   /* for a special point: the one that it was made from, or NULL */
 } visit;
 
 /* Valid until the next point. */
@@ -48,6 +50,7 @@ typedef struct {
   point_outcome outcome;
   reason why;       /* for all but the first two outcomes */
   const problem *p; /* as unrolled for the point */
+  point at;         /* the visit's, or a simpler one that shows the same */
   claim_ruling *claims;
   /* By claim, from a judge with a reference; otherwise NULL. */
   choice *choices;
@@ -69,12 +72,18 @@ struct judge {
   const cell **data, **outputs, **own; /* their values at the point, from each of those places on */
 };
 
-/* For ordinary points. It marks what they cover in `branches`, which may be NULL. */
-judge *judge_new(const problem *p, coverage *branches);
-/* For the special points of a graph. `usual` is by claim: its candidate and its multiple at ordinary points.
- * With a multiple of NaN, it need only be finite. */
-judge *edge_judge_new(const sampler *points, const choice *usual);
-judge *overflow_judge_new(const problem *p, const choice *usual);
+/* What a graph's points have reached, and could have shown. */
+typedef struct {
+  coverage *branches;
+  power *power;
+} scope;
+
+/* For ordinary points. It adds them to `seen`, whose parts may be NULL. */
+judge *judge_new(const sampler *points, scope seen);
+/* For the special points of a graph: where the function is differentiable, where it is not, and at large
+ * magnitudes. `usual` is by claim, as at ordinary points. */
+typedef judge *special_judge_maker(const sampler *points, const choice *usual);
+special_judge_maker smooth_judge_new, edge_judge_new, overflow_judge_new;
 void judge_free(judge *j);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(judge, judge_free)
 
@@ -91,5 +100,9 @@ const ruling *judge_rule(judge *j, point_outcome outcome, reason why);
 /* The same, if every claim has been ruled on. */
 const ruling *judge_rule_by_claims(judge *j);
 void judge_convict(judge *j, int i, reason looks_like);
-judge *reference_judge_new(const problem *p, coverage *branches);
+judge *reference_judge_new(const problem *p, const role *roles, scope seen);
+/* The share of a gradient by which a claim must differ at a special point. */
+double special_precision(const problem *p);
 judge *compiled_judge_new(const problem *p);
+/* judge_overflow.c: the hook that makes each value infinite, or zero, where its declared type would. */
+copy_hook within_type;

@@ -1,22 +1,22 @@
-/* What smooth points leave out: exact zeros, ties and bounds. Decisions are free here, and the reference has
- * no say, since at a kink it is just one more choice among right answers.
- *
- * Where the one-sided slope is linear in the direction, the function is differentiable and the gradient must
- * match it. Elsewhere the gradient must be finite, and match along directions that keep every tie. */
+/* True kinks, and the borders of the domain. There the gradient must be finite if the function's slopes are,
+ * and match along directions that keep every tie. */
 #include "harness/verdict/judge.h"
 
 #include "support/mix.h"
 
 #include <math.h>
 
+/* Each claim that is tried by itself costs evaluations, so they take turns. */
+enum { CLAIMS_TRIED = 4, ELEMENTS_TRIED = 4 };
+
 typedef struct {
   judge base;
   const sampler *points;
   const choice *usual;
-  double precision; /* what the rounding of constants can do to a slope, relative */
+  double precision;
   point at;
-  cell **direction, **part; /* by claim */
-  const cell **along;       /* by argument */
+  cell **direction;   /* by claim */
+  const cell **along; /* by argument */
 } edge_judge;
 
 /* Turns the direction on for one claim, or for all if `only` is negative. Returns what the emitted gradient
@@ -36,58 +36,59 @@ static prediction aim(edge_judge *j, int only) {
   return sum;
 }
 
-/* Along a u + b w, for the random directions with these two seeds. */
-static estimate slope_along(edge_judge *j, double a, uint64_t u, double b, uint64_t w) {
+static estimate slope_along(edge_judge *j, double size, uint64_t seed) {
   for (int i = 0; i < j->base.p->claim_count; i++) {
-    int64_t count = claim_size(j->base.p, i);
-    draw_uniform(j->direction[i], count, a, mix(u, (uint64_t)i));
-    if (b != 0) draw_uniform(j->part[i], count, b, mix(w, (uint64_t)i));
-    for (int64_t k = 0; b != 0 && k < count; k++) j->direction[i][k].f += j->part[i][k].f;
+    draw_uniform(j->direction[i], claim_size(j->base.p, i), size, mix(seed, (uint64_t)i));
     j->along[j->base.p->claims[i].index] = j->direction[i];
   }
   return numeric_one_sided(j->base.ruling.oracle, &(heading){.along = j->along});
 }
 
+static bool is_finite_slope(estimate e) {
+  return e.verdict == SLOPE_CONFIRMED && e.radius <= TAME_BAR * (fabs(e.value) + FLAT_SLOPE);
+}
+
 /* Whether the function is continuous here, with finite slopes on both sides. */
 static bool is_tame(edge_judge *j, uint64_t seed) {
-  for (int d = 0; d < 4; d++) {
-    estimate e = slope_along(j, d % 2 ? -1 : 1, seed + d / 2, 0, 0);
-    if (e.verdict != SLOPE_CONFIRMED || e.radius > TAME_BAR * (fabs(e.value) + FLAT_SLOPE)) return false;
-  }
+  for (int d = 0; d < 4; d++)
+    if (!is_finite_slope(slope_along(j, d % 2 ? -1 : 1, seed + d / 2))) return false;
   return true;
 }
 
-/* If the slopes are linear in the direction, returns how closely they are known to be. Otherwise infinity. */
-static double linear_to_within(edge_judge *j, uint64_t seed) {
-  double widest = 0;
-  estimate previous = slope_along(j, 1, seed, 0, 0);
-  for (uint64_t d = seed + 1; d <= seed + LINEARITY_DIRECTIONS; d++) {
-    estimate next = slope_along(j, 1, d, 0, 0), back = slope_along(j, -1, d - 1, -1, d);
-    double radius = previous.radius + next.radius + back.radius;
-    if (next.verdict != SLOPE_CONFIRMED || back.verdict != SLOPE_CONFIRMED ||
-        !(fabs(previous.value + next.value + back.value) <= radius))
-      return INFINITY;
-    widest = MAX(widest, radius);
-    previous = next;
+/* Whether some argument leads out of the domain from here, and none that stays inside makes the results jump.
+ */
+static bool is_on_a_border(edge_judge *j, uint64_t seed) {
+  const problem *p = j->base.p;
+  bool leaves = false, jumps = false;
+  for (int n = 0; n < 2 * MIN(p->claim_count, CLAIMS_TRIED); n++) {
+    int i = (int)((seed + (uint64_t)n / 2) % (uint64_t)p->claim_count);
+    cells_fill(j->direction[i], claim_size(p, i), (cell){.f = n % 2 ? -1 : 1});
+    aim(j, i);
+    jumps |= numeric_free_change(j->base.ruling.oracle, &(heading){.along = j->along}, NEAREST, &leaves) >
+             SPECIAL_SHARE;
   }
-  return widest;
+  return leaves && !jumps;
+}
+
+/* Whether an element that is not finite has a finite slope, on each side that is inside the domain. */
+static bool has_slope_inside(edge_judge *j, int i) {
+  for (int64_t k = 0, tried = 0; k < claim_size(j->base.p, i) && tried < ELEMENTS_TRIED; k++) {
+    if (isfinite(j->base.own[i][k].f)) continue;
+    heading h = {NULL, j->base.p->claims[i].index, k, 1};
+    estimate up = numeric_one_sided(j->base.ruling.oracle, &h);
+    h.length = -1;
+    estimate down = numeric_one_sided(j->base.ruling.oracle, &h);
+    if (is_finite_slope(up) ? is_finite_slope(down) || isnan(down.value)
+                            : is_finite_slope(down) && isnan(up.value))
+      return true;
+    tried++;
+  }
+  return false;
 }
 
 static bool differs(const edge_judge *j, const estimate *found, const prediction *claimed, double radius) {
   return fabs(found->value - claimed->slope) >
          CLEAR * radius + j->precision * MAX(claimed->size, fabs(found->value));
-}
-
-static void match_derivative(edge_judge *j, uint64_t seed) {
-  const problem *p = j->base.p;
-  double linear = linear_to_within(j, seed);
-  for (int i = 0; i < p->claim_count && isfinite(linear); i++) {
-    draw_uniform(j->direction[i], claim_size(p, i), 1, mix(seed, (uint64_t)i));
-    prediction claimed = aim(j, i);
-    estimate found = numeric_one_sided(j->base.ruling.oracle, &(heading){.along = j->along});
-    if (found.verdict == SLOPE_CONFIRMED && differs(j, &found, &claimed, MAX(linear, found.radius)))
-      judge_convict(&j->base, i, (reason){REASON_EDGE_SLOPE, .numbers = {claimed.slope, found.value}});
-  }
 }
 
 static bool breaks_along_ties(edge_judge *j, int only) {
@@ -104,7 +105,7 @@ static bool breaks_along_ties(edge_judge *j, int only) {
 
 /* Equal values move alike, and those at a landmark stay. A tie between two inputs needs both to move, and
  * then no one input is to blame. */
-static bool matches_along_ties(edge_judge *j, uint64_t seed) {
+static void match_along_ties(edge_judge *j, uint64_t seed) {
   const problem *p = j->base.p;
   for (int i = 0; i < p->claim_count; i++)
     for (int64_t k = 0; k < claim_size(p, i); k++) {
@@ -113,9 +114,9 @@ static bool matches_along_ties(edge_judge *j, uint64_t seed) {
           sampler_is_landmark(j->points, x.f) ? 0 : (double)(mix((uint64_t)x.i, seed) % 256) / 128 - 1;
     }
   bool broken = false;
-  for (int i = 0; i < p->claim_count && !takes(p, SHORTCUT_NO_EDGE_SLOPES); i++)
-    broken |= breaks_along_ties(j, i);
-  return !broken && !breaks_along_ties(j, -1);
+  for (int n = 0; n < MIN(p->claim_count, CLAIMS_TRIED); n++)
+    broken |= breaks_along_ties(j, (int)((seed + (uint64_t)n) % (uint64_t)p->claim_count));
+  if (!broken) breaks_along_ties(j, -1);
 }
 
 static const ruling *rule_at_edge(judge *base, const visit *v, GError **error) {
@@ -125,13 +126,13 @@ static const ruling *rule_at_edge(judge *base, const visit *v, GError **error) {
   bool finite = true, comparable = true;
   for (int i = 0; i < p->claim_count; i++) {
     finite &= cells_are_finite(j->base.own[i], claim_size(p, i));
-    comparable &= isfinite(j->usual[i].multiple);
+    comparable &= isfinite(j->usual[i].multiple) && !p->claims[i].opaque_line;
   }
-  for (int i = 0, tame = !finite && is_tame(j, v->seed); tame && i < p->claim_count; i++)
-    if (!cells_are_finite(j->base.own[i], claim_size(p, i)))
+  bool tame = !finite && is_tame(j, v->seed), on_a_border = !finite && !tame && is_on_a_border(j, v->seed);
+  for (int i = 0; i < p->claim_count; i++)
+    if (tame ? !cells_are_finite(j->base.own[i], claim_size(p, i)) : on_a_border && has_slope_inside(j, i))
       judge_convict(&j->base, i, (reason){REASON_NOT_FINITE});
-  if (finite && comparable && matches_along_ties(j, v->seed) && !takes(p, SHORTCUT_NO_EDGE_SLOPES))
-    match_derivative(j, v->seed);
+  if (finite && comparable) match_along_ties(j, v->seed);
   return judge_rule_by_claims(base);
 }
 
@@ -139,14 +140,10 @@ judge *edge_judge_new(const sampler *points, const choice *usual) {
   const problem *p = points->p;
   edge_judge *j = judge_alloc(sizeof *j, (judge){.p = p, .rule = rule_at_edge});
   arena *memory = j->base.memory;
-  *j = (edge_judge){j->base, points, usual, CONSTANT_ROUNDINGS * coarsest_rounding(p->g)};
+  *j = (edge_judge){j->base, points, usual, special_precision(p)};
   j->direction = arena_array(memory, cell *, p->claim_count);
-  j->part = arena_array(memory, cell *, p->claim_count);
   j->along = arena_array(memory, const cell *, argument_count(p));
-  for (int i = 0; i < p->claim_count; i++) {
-    j->direction[i] = arena_array(memory, cell, claim_size(p, i));
-    j->part[i] = arena_array(memory, cell, claim_size(p, i));
-  }
+  for (int i = 0; i < p->claim_count; i++) j->direction[i] = arena_array(memory, cell, claim_size(p, i));
   judge_watch(&j->base, chosen_candidates(p, usual));
   return &j->base;
 }

@@ -14,7 +14,7 @@ typedef struct {
 
 static double largest_finite(dtype t) { return cell_from_bits(t, cell_to_bits(t, dtype_highest(t)) - 1).f; }
 
-static value within_type(graph *g, const node *n, values operands, void *unused) {
+value within_type(graph *g, const node *n, values operands, void *unused) {
   value v = n->in.n ? graph_copy_node(g, n, operands) : n->id;
   dtype t = n->type.element;
   if (!dtype_is_float(t) || t == F64 || op_is_view(n->op) || n->op == OP_CONSTANT) return v;
@@ -46,7 +46,8 @@ static const ruling *rule_on_overflow(judge *base, const visit *v, GError **erro
   return judge_rule_by_claims(base);
 }
 
-judge *overflow_judge_new(const problem *p, const choice *usual) {
+judge *overflow_judge_new(const sampler *points, const choice *usual) {
+  const problem *p = points->p;
   overflow_judge *j = judge_alloc(sizeof *j, (judge){.p = p, .rule = rule_on_overflow});
   graph *g = p->g;
   g_autofree value *map = g_new0(value, g->size);

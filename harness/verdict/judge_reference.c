@@ -9,16 +9,18 @@
 #include <math.h>
 
 /* Its own values are, for each claim, the reference, the sizes of its terms, and the candidates; then what
- * coverage watches. */
+ * coverage and power watch. */
 typedef struct {
   judge base;
-  coverage *branches;
+  scope seen;
+  int branch_watches;
+  const value *compared; /* the first of its own values */
   confirmer confirmer;
   comparer comparer;
 } reference_judge;
 
 /* A sum's rounding goes by the sizes of its terms, which may be far more than the sum: a true gradient can be
- * zero. This is worked out where rounding is estimated. NO_VALUE if `v` is no such sum. */
+ * zero. NO_VALUE if `v` is no such sum. */
 static value term_sizes(graph *g, value v) {
   const node *n = node_at(g, v);
   bool sums = n->op == OP_REDUCE && ((const reduce_attr *)n->attr)->combine == OP_ADD;
@@ -39,11 +41,12 @@ static bool line_up(reference_judge *j, point at) {
     if (!cells_are_finite(data[0], claim_size(p, i))) return false;
   }
   r->anchor = choose_multiples(p, at, r->choices);
-  for (int i = 0; i < p->claim_count; i++) {
+  const value *compared = j->compared;
+  for (int i = 0; i < p->claim_count; compared += 2 + p->claims[i++].candidates.n) {
     const choice *c = &r->choices[i];
     const cell *terms = c->candidates[-1] == c->reference ? NULL : c->candidates[-1];
     int read_at = p->rule == MULTIPLE_PER_LAYER ? i : r->anchor;
-    value got = p->claims[i].candidates.at[c->chosen], want = p->claims[i].reference;
+    value got = compared[2 + c->chosen], want = compared[0];
     r->comparisons[i] = (comparison){got, want, c->candidates[c->chosen], c->reference, c->multiple, terms};
     r->comparisons[i].anchor = read_at < 0 ? NULL : &r->comparisons[read_at];
   }
@@ -129,23 +132,17 @@ static const ruling *look_for_doubt(reference_judge *j, const visit *v, GError *
     plainly |= x->worst.count > 0 && !(x->error <= NEGLIGIBLE);
     not_finite |= x->worst.count > 0 && !isfinite(x->worst.emitted);
   }
-  bool looks_twice = !takes(p, SHORTCUT_NO_SECOND_OPINION);
-  bool tied = (differs || p->is_bridge) && !confirm_smooth(&j->confirmer);
-  if (!tied && differs && looks_twice && numeric_decisions(j->confirmer.oracle)->tape.n > 0)
-    tied = hangs_on_ties(&j->comparer, v->at, found, p->claim_count, error);
-  if (tied || *error)
+  if ((differs || p->is_bridge) && !confirm_smooth(&j->confirmer))
     return judge_rule(&j->base, differs ? POINT_TIED : POINT_UNUSABLE, (reason){REASON_TIED});
   /* A small value only matters to what divides by it. */
-  if ((not_finite || (differs && looks_twice)) && (overflows(p, v->at, not_finite, error) || *error))
+  if (differs && (overflows(p, v->at, not_finite, error) || *error))
     return judge_rule(&j->base, POINT_UNUSABLE, (reason){REASON_ARITHMETIC_OVERFLOWS});
   if (p->define && objection_of_definition(&j->base)) return &j->base.ruling;
 
   slope_verdict answer =
-      differs && !looks_twice ? SLOPE_CONFIRMED : confirm_reference(&j->confirmer, v->thorough);
-  if (answer == SLOPE_CONFIRMED && differs) answer = confirm_difference(&j->confirmer);
-  if (answer == SLOPE_REFUTED && looks_twice &&
-      (overflows(p, v->at, false, error) || *error ||
-       is_volatile(&j->comparer, v->at, found, p->claim_count, error)))
+      differs ? confirm_difference(&j->confirmer) : confirm_reference(&j->confirmer, v->thorough);
+  if (answer == SLOPE_REFUTED && (overflows(p, v->at, false, error) || *error ||
+                                  is_volatile(&j->comparer, v->at, found, p->claim_count, error)))
     answer = SLOPE_UNRESOLVED;
   if (answer == SLOPE_CONFIRMED && !unmeasurable) return NULL;
   return judge_rule(&j->base,
@@ -165,7 +162,7 @@ static double negligible_gradient(const reference_judge *j) {
         fmax(size, cells_typical_size(j->base.outputs[p->outputs.n + i], count_of(p->g, p->outputs.at[i])));
   for (int i = 0; i < p->claim_count; i++)
     if (found[i].resolved) size = fmax(size, found[i].largest);
-  return size * (ZERO_SHARE + ZERO_ROUNDINGS * j->comparer.constants);
+  return size * (ZERO_SHARE + ZERO_FLOORS * j->comparer.relative);
 }
 
 static void rule_on_claim(reference_judge *j, int i) {
@@ -177,9 +174,28 @@ static void rule_on_claim(reference_judge *j, int i) {
                   : !x->zero                             ? SHOWS_SWAMPED
                   : x->loosest <= negligible_gradient(j) ? SHOWS_ZERO
                                                          : SHOWS_BLURRED;
-  bool dead = x->largest == 0 && claim_size(p, i) > 0 && node_at(p->g, x->want_value)->op != OP_CONSTANT;
+  r->choices[i].size = fmax(x->mean, shows == SHOWS_RIGHT ? 0 : x->loosest / SPECIAL_SHARE);
+  bool dead =
+      x->largest == 0 && claim_size(p, i) > 0 && node_at(p->g, p->claims[i].reference)->op != OP_CONSTANT;
   r->claims[i] = (claim_ruling){shows, x->error, x->worst, dead};
   if (shows == SHOWS_RIGHT && !p->effort.single_point) rule_out_candidates(p, i, &r->choices[i]);
+}
+
+/* A side is only shown where every gradient could have shown a fault on it. */
+static void add_to_scope(const reference_judge *j) {
+  const ruling *r = &j->base.ruling;
+  g_autofree double *precisions = g_new(double, r->p->claim_count);
+  bool is_clear = true;
+  for (int i = 0; i < r->p->claim_count; i++) {
+    showing shows = r->claims[i].shows;
+    is_clear &= shows != SHOWS_SWAMPED && shows != SHOWS_BLURRED;
+    precisions[i] = shows == SHOWS_RIGHT                        ? r->comparisons[i].precision
+                    : shows == SHOWS_ZERO && !r->claims[i].dead ? POWER_CANCELS
+                                                                : INFINITY;
+  }
+  point watched = j->base.outputs + j->comparer.roots.n;
+  if (is_clear) coverage_add(j->seen.branches, watched);
+  power_add(j->seen.power, watched + j->branch_watches, precisions);
 }
 
 static const ruling *rule_by_reference(judge *base, const visit *v, GError **error) {
@@ -190,35 +206,51 @@ static const ruling *rule_by_reference(judge *base, const visit *v, GError **err
   if (!line_up(j, v->at)) return judge_rule(base, POINT_OUTSIDE, (reason){REASON_GRADIENT_NOT_FINITE});
   int count = p->claim_count + line_up_definition(j, v->at);
   if (!compare_all(&j->comparer, v->at, base->ruling.comparisons, count, error)) return NULL;
+  for (int i = 0; i < p->claim_count; i++)
+    if (p->claims[i].opaque_line) base->ruling.comparisons[i].worst.count = 0;
   confirmer_move_to(&j->confirmer, v->at, v->seed);
   const ruling *doubt = look_for_doubt(j, v, error);
   if (*error || doubt) return doubt;
-  if (j->branches) coverage_add(j->branches, j->base.outputs + j->comparer.roots.n);
   for (int i = 0; i < p->claim_count; i++) rule_on_claim(j, i);
+  if (j->seen.power) add_to_scope(j);
   return judge_rule_by_claims(base);
 }
 
 static void clear(judge *base) { comparer_clear(&((reference_judge *)base)->comparer); }
 
-judge *reference_judge_new(const problem *p, coverage *branches) {
+/* At a sentinel the function jumps, so the element has no gradient to compare. */
+static value without_held(graph *g, const role *r, const claim *c, value gradient) {
+  for (int i = 0; i < r->landmark_count && node_at(g, c->reference)->op != OP_CONSTANT; i++)
+    gradient = op_mask(g, op_compare_to(g, NE, c->input, r->landmarks[i]), gradient);
+  return gradient;
+}
+
+judge *reference_judge_new(const problem *p, const role *roles, scope seen) {
   reference_judge *j = judge_alloc(sizeof *j, (judge){.p = p, .rule = rule_by_reference, .clear = clear});
   graph *g = p->g;
   arena *memory = j->base.memory;
   ruling *r = &j->base.ruling;
-  values watched = branches ? coverage_watch(branches, p) : NO_VALUES, gradients = NO_VALUES;
+  values watched = seen.branches ? coverage_watch(seen.branches, p) : NO_VALUES, gradients = NO_VALUES;
+  j->branch_watches = watched.n;
+  if (seen.power) watched = values_append(g, watched, power_watch(seen.power, p));
   r->choices = arena_array(memory, choice, p->claim_count);
   r->comparisons = arena_array(memory, comparison, 2 * p->claim_count + p->outputs.n);
   for (const claim *c = p->claims; c < p->claims + p->claim_count; c++) {
-    value terms = takes(p, SHORTCUT_ESTIMATED_ROUNDING) ? term_sizes(g, c->reference) : NO_VALUE;
-    values_push(g, &gradients, c->reference);
-    values_push(g, &gradients, terms ? terms : c->reference);
-    for (int k = 0; k < c->candidates.n; k++) values_push(g, &gradients, c->candidates.at[k]);
+    value terms = term_sizes(g, c->reference);
+    value reference = without_held(g, &roles[c->index], c, c->reference);
+    values_push(g, &gradients, reference);
+    values_push(g, &gradients, terms ? terms : reference);
+    for (int k = 0; k < c->candidates.n; k++)
+      values_push(g, &gradients, without_held(g, &roles[c->index], c, c->candidates.at[k]));
     r->choices[c - p->claims].ruled_out = arena_array(memory, bool, c->candidates.n);
   }
   judge_watch(&j->base, values_append(g, gradients, watched));
-  j->branches = branches;
-  j->confirmer = confirmer_new(memory, p, r->oracle, r->comparisons);
-  j->comparer = comparer_for(p, values_append(g, values_append(g, p->outputs, p->cotangents), gradients),
-                             ROUND_CONSTANTS);
+  j->seen = seen;
+  j->compared = gradients.at;
+  j->confirmer = confirmer_new(memory, p, roles, r->oracle, r->comparisons);
+  j->comparer =
+      comparer_for(p, values_append(g, values_append(g, p->outputs, p->cotangents), gradients), false);
+  j->comparer.noise.first_slope = p->known;
+  j->comparer.noise.slope_share = j->comparer.noise.constants ? SLOPE_SHARE : 0;
   return &j->base;
 }

@@ -9,6 +9,7 @@ typedef struct {
   /* Found: */
   int chosen;
   double multiple;
+  double size;   /* of an element of the gradient, or of its tolerance if that is larger */
   double motion; /* of the parameter, along the true gradient: negative if it descends; NaN if not known */
 } choice;
 

@@ -16,8 +16,7 @@ static bool compare_at(const problem *p, comparer *c, plan *both, point at, same
     s->resolved |= x->resolved;
     if (!first && x->worst.count && !x->unmeasurable && !(x->error <= s->forgiven)) first = x;
   }
-  if (!first || (!takes(p, SHORTCUT_NO_SECOND_OPINION) && hangs_on_ties(c, at, list, count, error)))
-    return true;
+  if (!first) return true;
   s->index = (int)(first - list);
   s->worst = first->worst;
   s->error = first->error;
@@ -27,7 +26,7 @@ static bool compare_at(const problem *p, comparer *c, plan *both, point at, same
 bool same_values(sampler *points, sameness *s, GError **error) {
   const problem *p = points->p;
   GError *failure = NULL;
-  g_auto(comparer) c = comparer_for(p, values_append(p->g, s->want, s->got), s->kind);
+  g_auto(comparer) c = comparer_for(p, values_append(p->g, s->want, s->got), s->exact);
   g_autoptr(plan) both = plan_new(p->g, c.roots, &failure);
   for (int n = 0; !failure && !s->worst.count && (n < s->points || (!s->resolved && n < p->effort.attempts));
        n++) {

@@ -16,42 +16,63 @@
 static const double OPERATION_ULPS = 64, DECLARED_OPERATION_ULPS = 2;
 /* Two operations on each side need no measuring. */
 static const double F64_FLOOR = 256 * DBL_EPSILON;
-/* Where rounding is estimated, each side is taken to pass through two rounded constants. */
-static const double ESTIMATED_CONSTANTS = 4;
+/* In f32 and narrower types a backward may be the exact derivative of what the forward only approximates by
+ * a series. This much of an element always passes. Where elements cancel, each elementwise op of the
+ * reference's backward is perturbed by the second, which a series of a dozen terms adds up to the first. */
+static const double F32_FLOOR = 32 * FLT_EPSILON, SLOPE_SHARE = 4 * FLT_EPSILON;
 /* The square of anything smaller underflows, and a quotient rule may well square it. */
 static const double UNDERFLOW = 0x1p-500;
-/* The tolerance is this many times the furthest that any sample moved the two sides. */
+/* Code for f32 gives up on what that type cannot hold to all its digits. */
+static const double F32_UNDERFLOW = FLT_MIN / FLT_EPSILON;
+/* The tolerance is this many times the furthest that any sample moved the difference. */
 static const double SPREAD_MARGIN = 3;
-/* More samples will not explain a difference this many times the largest spread in its tensor. But one sample
- * may by chance leave a value where it was, which would make any difference look hopeless. */
-static const double HOPELESS = 1e4;
-enum { LEAST_SAMPLES = 4 };
-/* A sum cancels in a few elements, and one more in each thousand; there it errs within this many times the
- * tensor's mean error. */
-enum { FEW_CANCELLATIONS = 4, ELEMENTS_PER_CANCELLATION = 1000, CANCELLATION_ERROR = 64 };
+/* More samples will not explain a difference this many times the largest spread in its tensor. */
+static const double HOPELESS = 300;
+/* An error is typical of its tensor within this many times the mean error, and small beside its element at
+ * this share of it. */
+static const double TYPICAL_ERROR = 64, FEW_DIGITS = 1e-3;
+/* One sum in a thousand cancels to less than that share of the others. Among thousands, a few more may do so
+ * in any one tensor. */
+enum { ELEMENTS_PER_CANCELLATION = 1000, FEW_CANCELLATIONS = 4 };
+/* Each costs an evaluation. Any beyond these count as noise, as tables do. */
+enum { MOST_UNKNOWNS = 64 };
+/* No choice of them mends a tensor that the linear fit leaves this share of a half ulp out: curvature
+ * accounts for a tenth of that. */
+static const double HOPELESS_SHIFT = 0.1;
 /* An expected value that `run` is given was itself computed in its declared type, by other code. */
 enum { EXPECTED_ULPS = 4, EXPECTED_SAMPLES = 12 };
 
 /* ---- What agreement shows. ---- */
 
-/* A gradient is resolved if it agrees to this share of its largest entry, or as well as this many roundings
- * of the coarsest constant let it: a deep network passes through about so many. */
-static const double FEW_DIGITS = 1e-3, CONSTANT_ROUNDINGS = 32;
-/* It is known to be zero if its tolerance is under this share of the cotangents, plus this many of those
- * roundings: the terms that cancel in it may be that much larger than a cotangent. */
-static const double ZERO_SHARE = 1e-6, ZERO_ROUNDINGS = 1e3;
+/* Whatever excuses a larger share of a gradient's largest entry, it has shown nothing. One element that is
+ * off by 1e-5 is past it. */
+static const double NOISE_CAP = 64 * FLT_EPSILON;
+/* Rounded constants may account for this many half ulps. Those that were fitted may add this many times their
+ * shift for each use, as a square does. */
+static const double CONSTANT_ROUNDINGS = 4, USE_MARGIN = 2;
+/* It is known to be zero if its tolerance is under this share of the cotangents, plus this many floors: the
+ * terms that cancel in it may be that much larger than a cotangent. */
+static const double ZERO_SHARE = 1e-6, ZERO_FLOORS = 100;
 /* Rounding in f64 seldom reaches this share of a value. So a smaller change does not count: in a mutant's
  * gradient, in a branch's margin, in a multiple, or as a doubt at a point that cannot be judged. A reference
  * that rounding alone moves by more changes wholly within the smallest step that differences can take. */
 static const double NEGLIGIBLE = 1e-9;
+/* One sample may by chance leave a value where it was. */
+enum { VOLATILITY_SAMPLES = 4 };
+
+/* An op is checked if an error of this share would have shown: well under any lost term or wrong factor. */
+static const double CHECKED = 0.05;
+/* A share of a cotangent that is this much smaller than another is what rounding left of a sum. */
+static const double CANCELLED_SHARE = 1e-13;
 
 /* ---- Points that are set aside. ---- */
 
 /* A decision is tied if it flips within this share of its inputs. Among n decisions some lie within 1 / n, so
  * the margin is then narrowed, to leave this chance that an ordinary point counts as tied. */
 static const double TIE_MARGIN = 0x1p-20, TIE_CHANCE = 1e-3;
-/* A mismatch hangs on ties if free decisions move it this much of the way: a few ties share it out. */
-static const double TIE_SHARE = 0.25;
+/* A loop whose value has converged leaves its slope less far off than this. A fault keeps this part of its
+ * size at a neighbour, which is never further than this share of the inputs. */
+static const double UNCONVERGED = 0.25, PERSISTING = 4, FURTHEST_NEIGHBOUR = 0.1;
 /* f64 cannot cube anything larger, as a quotient rule and its cotangent do. */
 static const double CUBABLE = 0x1p340;
 
@@ -85,18 +106,22 @@ static const double SAME_MULTIPLE = 1e-6;
 /* The gradient at which descent is tested: it outweighs a scalar parameter's momentum. */
 static const double STRONG_GRADIENT = 1e4;
 
-/* ---- Edges. ---- */
+/* ---- Special points. ---- */
 
-/* A mismatch counts when it is this many times the error bars, which also bound how far from linear the
- * slopes are. */
+/* A fault at an exact value is a lost term, a wrong factor or a NaN, so this share of the gradient is enough.
+ * Constants are not fitted there, and a deep network passes through about so many roundings of one. */
+static const double SPECIAL_SHARE = 1e-3, SPECIAL_ROUNDINGS = 32;
+/* How far the points beside one lie. The first is past any rounding, and the second inside any guard that a
+ * program has, such as a norm's 1e-12. From zero, a step can be smaller still: f32's least is 2^-126. */
+static const double NEAR = 0x1p-20, NEAREST = 0x1p-44, NEAREST_TO_ZERO = 0x1p-140;
+/* The step of a difference at zero, within such a guard. */
+static const double STEP_FROM_ZERO = 0x1p-40;
+/* A mismatch counts when it is this many times the error bars. */
 static const double CLEAR = 30;
 /* Ties that hold this far along a direction hold over the steps that differences take. */
 static const double TIE_DISTANCE = 0x1p-24;
 /* A slope is finite if it is known to this share of itself, or of a slope so small as to be flat. */
 static const double TAME_BAR = 1e-2, FLAT_SLOPE = 1e-3;
-/* A function such as a median is odd without being linear, and passes for linear in one sum of three by
- * chance. */
-enum { LINEARITY_DIRECTIONS = 16 };
 /* The forward fits its type if keeping to the range changes it by less than bf16's rounding does. The true
  * gradient must leave room to be summed. */
 static const double FITTING_FORWARD = 1e-2, GRADIENT_HEADROOM = 2;

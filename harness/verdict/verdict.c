@@ -1,29 +1,13 @@
 /* Which points a problem is judged at, and in what order: drawn ones, steered ones, then special ones. */
-#include "harness/verdict/evidence.h"
+#include "harness/verdict/tour.h"
 
-#include "harness/points/steer.h"
 #include "support/error.h"
 #include "support/mix.h"
 
-#include <math.h>
+/* A special point that is outside the domain is replaced, up to this many in all. */
+enum { SPECIAL_ATTEMPTS = 12 };
 
-/* For each side of a branch. Each starts from smaller data than the last. */
-enum { STARTS = 3 };
-
-typedef struct {
-  evidence *e;
-  const problem *p;
-  sampler *points;
-  steerer *steerer; /* NULL until it is needed */
-  int number;       /* of the next point */
-  visit last;
-} tour;
-
-static bool is_open(const tour *t) { return !t->e->error && !t->e->is_settled; }
-static bool is_clean(const tour *t) { return is_open(t) && !t->e->failing_points; }
-
-/* NULL on an error. */
-static const ruling *judge_at(tour *t, point at) {
+const ruling *judge_at(tour *t, point at) {
   evidence *e = t->e;
   e->fresh = NULL;
   t->last = (visit){at, mix(~t->points->seed, (uint64_t)t->number),
@@ -35,24 +19,23 @@ static point draw(const tour *t, const domain_kind *domains) {
   return sampler_draw(t->points, t->p->first_point + t->number, domains);
 }
 
-static steerer *start_steering(tour *t, point from, bool rescues) {
-  const effort *may = &t->p->effort;
-  if (!t->steerer)
-    t->steerer = steerer_new(t->points, rescues ? may->rescue_work : may->steering_work, &t->e->error);
+steerer *start_steering(tour *t, point from) {
+  if (!t->steerer) t->steerer = steerer_new(t->points, t->p->effort.most_steering_work, &t->e->error);
   steerer_start(t->steerer, from);
   return t->steerer;
 }
 
 static bool is_outside(const ruling *r) { return r && r->outcome == POINT_OUTSIDE; }
 
-/* Each is tried unrestricted first, since at another scale the restriction may not be needed. */
+/* Where points are cheap, each is tried unrestricted first, since at another scale the restriction may not be
+ * needed. */
 static const ruling *judge_drawn(tour *t) {
-  const domain_kind *first = takes(t->p, SHORTCUT_QUICK_DOMAIN) ? t->points->domains : NULL;
+  const domain_kind *first = t->p->effort.is_large ? t->points->domains : NULL;
   const ruling *r = judge_at(t, draw(t, first));
   if (is_outside(r) && domain_search(t->points, &t->e->error) && t->points->domains != first)
     r = judge_at(t, draw(t, t->points->domains));
-  if (is_outside(r) && !takes(t->p, SHORTCUT_NO_STEERING) && is_open(t) &&
-      domain_enter(t->p, start_steering(t, draw(t, t->points->domains), true)))
+  if (is_outside(r) && t->p->effort.starts && is_open(t) &&
+      domain_enter(t->p, start_steering(t, draw(t, t->points->domains))))
     r = judge_at(t, steerer_point(t->steerer));
   return r;
 }
@@ -68,79 +51,75 @@ static void visit_drawn(tour *t, bool revives) {
   }
 }
 
-/* Returns whether the point could be judged. */
-static bool visit_steered(tour *t) {
-  if (t->points->searched) domain_enter(t->p, t->steerer);
-  steerer_spend(t->steerer, t->p->effort.point_work);
-  const ruling *r = judge_at(t, steerer_point(t->steerer));
-  /* A point that was pushed against a kink says nothing by being tied. */
-  if (r && r->outcome != POINT_TIED) evidence_add(t->e, &t->last, r);
-  t->number++;
-  return r && r->outcome == POINT_AGREES;
+static bool may_pass(const evidence *e) {
+  return !e->error && (e->result->verdict == VERDICT_PASS || e->result->verdict == VERDICT_INCONCLUSIVE);
 }
 
-static bool can_steer(const tour *t) { return is_clean(t) && (!t->steerer || steerer_spend(t->steerer, 0)); }
-
-static point draw_start(const tour *t, int attempt) {
-  return sampler_draw_scaled(t->points, t->number + attempt, ldexp(1, -2 * attempt));
+/* NULL for the evidence's own. A compiled kernel has no reference to leave aside, so that serves throughout.
+ */
+static judge *judge_for(evidence *e, point_kind kind) {
+  static special_judge_maker *const makers[] = {NULL, smooth_judge_new, overflow_judge_new, edge_judge_new,
+                                                overflow_judge_new};
+  if (e->p->compiled || kind == AT_ORDINARY || !may_pass(e)) return NULL;
+  if (e->p->effort.is_large) g_clear_pointer(&e->judge, judge_free);
+  return makers[kind](e->points, e->usual);
 }
-
-/* In a dead network one gate lies behind another, so each search starts from where the last one ended. */
-static void open_branches(tour *t) {
-  const coverage *seen = t->e->branches;
-  bool dead = evidence_has_dead(t->e), carries_on = false;
-  for (guint i = 0; i < 2 * seen->branches->len && (dead || !takes(t->p, SHORTCUT_NO_BRANCH_SEARCH)); i++) {
-    const branch *b = branch_at(seen, i / 2);
-    bool unwatched = b->saturates && takes(t->p, SHORTCUT_FORWARD_DECISIONS);
-    int starts = unwatched ? evidence_has_dead(t->e) : STARTS;
-    for (int attempt = 0; attempt < starts && coverage_lacks(seen, b, i % 2) && can_steer(t); attempt++) {
-      steerer *s = carries_on && attempt == 0 ? t->steerer : start_steering(t, draw_start(t, attempt), dead);
-      value side = branch_side(t->p->g, b, i % 2);
-      bool moved = attempt < STARTS - 1 ? steer_lift(s, side, 1) : steer_to_edge(s, side);
-      carries_on =
-          (moved || (carries_on && attempt == 0)) && visit_steered(t) && !coverage_lacks(seen, b, i % 2);
-    }
-  }
-}
-
-/* A fault may hide in a narrow window beside a threshold, or between the forward's and the backward's. */
-static void visit_thresholds(tour *t) {
-  const coverage *seen = t->e->branches;
-  guint stride = 1 + seen->branches->len / (guint)t->p->effort.points;
-  for (guint i = 0; i < seen->branches->len && !takes(t->p, SHORTCUT_FORWARD_DECISIONS); i += stride) {
-    const branch *b = branch_at(seen, i);
-    for (int positive = 0; positive < 2 && !b->saturates && can_steer(t); positive++)
-      if (steer_to_edge(start_steering(t, draw_start(t, 0), false), branch_side(t->p->g, b, positive)))
-        visit_steered(t);
-  }
-}
-
-static bool passes(const evidence *e) { return !e->error && e->result->verdict == VERDICT_PASS; }
 
 /* Returns whether it could be judged. */
-static bool visit_special(evidence *e, judge *j, point at, int number) {
-  visit v = {at, mix(e->points->seed, (uint64_t)number), true};
-  const ruling *r = judge_point(j ? j : e->judge, &v, &e->error);
-  if (r) evidence_add_failure(e, j ? j : e->judge, &v, r);
+static bool visit_special(evidence *e, judge *j, point_kind kind, visit v) {
+  v.seed = mix(e->points->seed, v.seed);
+  v.thorough = true;
+  const ruling *r = may_pass(e) ? judge_point(j ? j : e->judge, &v, &e->error) : NULL;
+  if (r) evidence_add_failure(e, kind, &v, r);
   return r && r->outcome == POINT_AGREES;
 }
 
-/* A compiled kernel has no reference to leave aside, so its own judge serves here too. A graph's gives up its
- * memory. */
-static void visit_edges(evidence *e) {
+/* A zero may put a point outside the domain, and then another kind is tried in its place. */
+static void visit_exact_values(evidence *e, point_kind kind, int wanted) {
+  g_autoptr(judge) j = judge_for(e, kind);
+  int visited = 0, most = e->p->compiled ? wanted : MAX(wanted, SPECIAL_ATTEMPTS);
+  for (int n = 0; n < most && visited < wanted && may_pass(e); n++) {
+    g_autoptr(arena) memory = arena_new();
+    point plain = (point)point_copy(e->p, sampler_draw_scaled(e->points, 2 * n, 1), memory);
+    point at = sampler_make_special(e->points, n, kind == AT_EDGES);
+    visited += visit_special(e, j, kind, (visit){at, (uint64_t)n, .plain = plain});
+  }
+  if (kind == AT_EDGES && may_pass(e)) case_note(e->result, "%d edge points were visited", visited);
+}
+
+static void visit_large_values(evidence *e, point_kind kind) {
+  g_autoptr(judge) j = judge_for(e, kind);
+  for (int n = 0; n < e->p->effort.large_points && may_pass(e); n++)
+    visit_special(e, j, kind, (visit){sampler_draw_large(e->points, n, kind == AT_HUGE_VALUES), (uint64_t)n});
+}
+
+static bool visits_special_points(const problem *p) {
+  return p->flat && !p->options.no_edges && !p->data_loop_line;
+}
+
+/* One that was saved may be of any kind. */
+static void visit_extra(evidence *e) {
+  point_kind last = !visits_special_points(e->p) ? AT_ORDINARY
+                    : e->p->options.edges        ? AT_EDGES
+                                                 : AT_LARGE_VALUES;
+  for (point_kind kind = AT_ORDINARY; kind <= last; kind++) {
+    g_autoptr(judge) j = judge_for(e, kind);
+    visit_special(e, j, kind, (visit){e->points->extra});
+  }
+}
+
+static void visit_special_points(evidence *e) {
   const problem *p = e->p;
-  if (p->data_loop_line) refuse(&e->error, "--edges cannot follow a loop whose count depends on the data");
-  if (!p->compiled) g_clear_pointer(&e->judge, judge_free);
-  int visited = 0;
-  judge *j = passes(e) && !p->compiled ? edge_judge_new(e->points, e->usual) : NULL;
-  for (int n = 0; n < p->effort.edge_points && passes(e); n++)
-    visited += visit_special(e, j, sampler_draw_edge(e->points, n), n);
-  judge_free(j);
-  if (passes(e)) case_note(e->result, "%d edge points were visited", visited);
-  j = passes(e) && !p->compiled ? overflow_judge_new(p, e->usual) : NULL;
-  for (int n = 0; n < p->effort.large_points && passes(e); n++)
-    visit_special(e, j, sampler_draw_large(e->points, n), n);
-  judge_free(j);
+  const effort *may = &p->effort;
+  if (p->options.edges && p->data_loop_line && may_pass(e))
+    refuse(&e->error, "--edges cannot follow a loop whose count depends on the data");
+  bool is_default = visits_special_points(p) && may_pass(e);
+  if (is_default ? !may->is_large || special_points_matter(p) : p->options.edges && p->is_bridge)
+    visit_exact_values(e, AT_EXACT_VALUES, may->special_points);
+  if (is_default && large_points_matter(p)) visit_large_values(e, AT_LARGE_VALUES);
+  if (!p->options.edges) return;
+  visit_exact_values(e, AT_EDGES, may->edge_points);
+  visit_large_values(e, AT_HUGE_VALUES);
 }
 
 evidence *reach_verdict(sampler *points, case_result *result) {
@@ -148,15 +127,15 @@ evidence *reach_verdict(sampler *points, case_result *result) {
   evidence *e = evidence_new(points, result);
   tour t = {e, p, points};
   visit_drawn(&t, false);
-  if (e->branches && !p->data_loop_line && result->points) {
-    open_branches(&t);
-    visit_thresholds(&t);
-  }
+  if (e->seen.branches && !p->data_loop_line && result->points) seek_branches(&t);
   if (is_clean(&t)) visit_drawn(&t, true);
-  if (e->branches && p->data_loop_line) coverage_watch(e->branches, p);
+  if (e->seen.branches && p->data_loop_line) {
+    coverage_watch(e->seen.branches, p);
+    power_watch(e->seen.power, p);
+  }
   evidence_conclude(e);
-  if (points->extra && passes(e)) visit_special(e, NULL, points->extra, 0);
-  if (p->options.edges && passes(e)) visit_edges(e);
+  if (points->extra && may_pass(e)) visit_extra(e);
+  if (result->points) visit_special_points(e);
   case_report_error(result, e->error);
   return e;
 }

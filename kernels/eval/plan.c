@@ -61,6 +61,30 @@ bool work_is_within_limit(double work, GError **error) {
          refuse(error, "one evaluation would take about %.1g operations, and the limit is 2^46", work);
 }
 
+static int by_readiness(const void *left, const void *right, void *ready) {
+  return ((const int *)ready)[*(const value *)left] - ((const int *)ready)[*(const value *)right];
+}
+
+/* A scalar output is computed as soon as the others have made what it reads, which then need not be kept. */
+static values with_scalars_early(const plan *p, values all) {
+  const graph *g = p->g;
+  g_autofree value *roots = g_new(value, all.n + p->outputs.n);
+  g_autofree int *ready = g_new0(int, g->size);
+  int count = 0;
+  for (int i = 0; i < p->outputs.n; i++)
+    if (count_of(g, p->outputs.at[i]) != 1) roots[count++] = p->outputs.at[i];
+  values tensors = graph_postorder(g, (values){count, roots}, p->memory);
+  for (count = 0; count < tensors.n; count++) ready[roots[count] = tensors.at[count]] = count + 1;
+  for (int i = 0; i < all.n; i++) {
+    const node *n = node_at(g, all.at[i]);
+    for (int k = 0; k < n->in.n; k++) ready[n->id] = MAX(ready[n->id], ready[n->in.at[k]]);
+  }
+  for (int i = 0; i < p->outputs.n; i++)
+    if (count_of(g, p->outputs.at[i]) == 1) roots[count++] = p->outputs.at[i];
+  g_qsort_with_data(roots, count, sizeof(value), by_readiness, ready);
+  return graph_postorder(g, (values){count, roots}, p->memory);
+}
+
 static bool plan_fused(plan *p, values order, int64_t memory, GError **error) {
   schedule *s = schedule_new(p->g, order, p->outputs, p->home, p->memory);
   placement where;
@@ -122,7 +146,7 @@ plan *plan_new_as(const graph *g, values outputs, plan_style style, int64_t memo
 
   if (style == PLAN_PLAIN || (style == PLAN_BY_SIZE && largest <= PLAIN_LARGEST && total <= PLAIN_TOTAL))
     plan_plainly(p, order, total);
-  else if (!plan_fused(p, order, memory, error))
+  else if (!plan_fused(p, with_scalars_early(p, order), memory, error))
     return NULL;
   return g_steal_pointer(&p);
 }

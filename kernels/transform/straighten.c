@@ -3,6 +3,7 @@
 #include "kernels/eval/regions.h"
 #include "kernels/ops/build.h"
 #include "kernels/ops/kernel.h"
+#include "kernels/transform/decide.h"
 #include "support/budget.h"
 
 typedef struct {
@@ -13,7 +14,8 @@ typedef struct {
 typedef struct {
   straightener *s;
   graph *g;
-  GArray *scalars;   /* by value of g: loop counters are followed here, without changing the graph */
+  GArray *scalars; /* by value of g: loop counters are followed here, without changing the graph */
+  GHashTable *rounded;
   double ops, bytes; /* inlined so far */
 } unroller;
 
@@ -114,7 +116,10 @@ static value inline_node(graph *g, const node *n, values operands, void *context
   else if (n->op == OP_PROJECT && in->tuples[n->in.at[0]].at)
     v = in->tuples[n->in.at[0]].at[node_number(n)];
   else
-    v = graph_copy_node(g, n, operands);
+    v = in->u->s->as_written ? graph_copy_node(g, n, operands)
+                             : copy_as_decided(g, n, operands, in->u->rounded);
+  if (in->u->s->passes_straight && (op_rounds(n->op) || n->op == OP_SIGN) && is_float(g, v))
+    v = straight_through(g, v, operands.at[0]);
   in->u->ops++;
   in->u->bytes += (double)n->attr_size;
   return in->stops && in->stops[n->id] ? op_unary(g, OP_STOP_GRADIENT, v) : v;
@@ -133,5 +138,6 @@ static value *inline_graph(unroller *u, const graph *source, values arguments, v
 
 value *straighten(straightener *s, const graph *source, values arguments, values also) {
   g_autoptr(GArray) scalars = g_array_new(FALSE, FALSE, sizeof(scalar));
-  return inline_graph(&(unroller){s, s->into, scalars}, source, arguments, also, s->stops);
+  g_autoptr(GHashTable) rounded = g_hash_table_new(NULL, NULL);
+  return inline_graph(&(unroller){s, s->into, scalars, rounded}, source, arguments, also, s->stops);
 }

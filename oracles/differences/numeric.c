@@ -168,8 +168,7 @@ static double value_at(double t, void *context) {
 
 static double measured_noise(numeric *n) {
   if (n->noise >= 0 || n->error) return n->noise;
-  if (!n->rounding)
-    n->rounding = rounding_new(n->base, n->outputs, (perturbation){ROUND_F64, n->bars.operation_ulps});
+  if (!n->rounding) n->rounding = rounding_new(n->base, n->outputs, (perturbation){n->bars.operation_ulps});
   n->noise = 0;
   for (int s = 0; s < NOISE_SAMPLES && rounding_sample(n->rounding, n->at.arguments, s, &n->error); s++) {
     double squares = 0;
@@ -274,6 +273,18 @@ static double free_change_at(double t, void *context) {
   plan_run(n->unfrozen, n->arguments, first_error(n));
   n->nearest = MIN(n->nearest, t);
   return n->offset + change_in(n, n->unfrozen);
+}
+
+double numeric_free_change(numeric *n, const heading *h, double step, bool *leaves) {
+  if (!have_plan(n, &n->unfrozen, n->outputs)) return NAN;
+  n->heading = h;
+  n->stale = ALL;
+  *leaves |= isnan(free_change_at(step, n));
+  double furthest = 0;
+  for (int i = 0; i < n->outputs.n; i++)
+    for (int64_t k = 0; k < output_count(n, i); k++)
+      furthest = fmax(furthest, fabs(plan_output(n->unfrozen, i)[k].f - n->at.outputs[i][k].f));
+  return furthest;
 }
 
 /* GSL's forward rule never reads the base point, so a jump or a root there shows only against the plain

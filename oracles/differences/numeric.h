@@ -63,6 +63,9 @@ bool numeric_is_smooth(numeric *n, const heading *h, double distance);
 /* Whether every decision, tied or not, is the same at `distance` either way along a direction. */
 bool numeric_keeps_ties(numeric *n, const heading *h, double distance);
 
+/* The furthest that any result moves in one step, with decisions free. One that becomes NaN sets `leaves`. */
+double numeric_free_change(numeric *n, const heading *h, double step, bool *leaves);
+
 /* The slope just past the base point, with decisions free. Its verdict is unresolved where the function jumps
  * there, leaves its domain or is infinitely steep. */
 estimate numeric_one_sided(numeric *n, const heading *h);

@@ -55,7 +55,7 @@ static void accumulate(graph *g, value *total, value share) {
   if (share) *total = *total ? op_add(g, *total, share) : share;
 }
 
-values reverse_mode(graph *g, values outputs, values cotangents, values inputs, const value **all) {
+values reverse_mode(graph *g, values outputs, values cotangents, values inputs, reverse_trace *trace) {
   int size = g->size;
   g_autofree bool *needed = graph_cone(g, outputs), *active = g_new0(bool, size);
   g_autofree bool *guarded = find_guarded(g, needed);
@@ -67,23 +67,37 @@ values reverse_mode(graph *g, values outputs, values cotangents, values inputs, 
   }
 
   value *cotangent = values_new(g, size);
+  const value **shares = arena_array(g->memory, const value *, size);
   for (int i = 0; i < outputs.n; i++) accumulate(g, &cotangent[outputs.at[i]], cotangents.at[i]);
   for (value v = size - 1; v > NO_VALUE && !g->error; v--) {
     const node *n = node_at(g, v);
     if (!cotangent[v] || !active[v] || n->count == 0) continue;
     g->cursor = n->from;
+    value *share = values_new(g, n->in.n);
+    shares[v] = share;
     for (int k = 0; k < n->in.n; k++) {
       value x = n->in.at[k];
       if (!active[x] || count_of(g, x) == 0) continue;
-      accumulate(g, &cotangent[x],
-                 guarded[v] ? guarded_share(g, n, k, cotangent[v], guarded)
-                            : derivative_rules[n->op](g, n, k, cotangent[v]));
+      share[k] = guarded[v] ? guarded_share(g, n, k, cotangent[v], guarded)
+                            : derivative_rules[n->op](g, n, k, cotangent[v]);
+      accumulate(g, &cotangent[x], share[k]);
     }
   }
 
   value *gradients = values_new(g, inputs.n);
   for (int i = 0; i < inputs.n; i++)
     gradients[i] = cotangent[inputs.at[i]] ? cotangent[inputs.at[i]] : op_like(g, inputs.at[i], 0);
-  if (all) *all = cotangent;
+  if (trace) *trace = (reverse_trace){cotangent, shares};
   return (values){inputs.n, gradients};
+}
+
+bool *smooth_cone(const graph *g, values roots) {
+  bool *cone = g_new0(bool, g->size);
+  for (int i = 0; i < roots.n; i++) cone[roots.at[i]] = true;
+  for (value v = g->size - 1; v > NO_VALUE; v--) {
+    const node *n = node_at(g, v);
+    for (int k = 0; cone[v] && derivative_rules[n->op] && k < n->in.n; k++)
+      cone[n->in.at[k]] |= is_float(g, n->in.at[k]);
+  }
+  return cone;
 }

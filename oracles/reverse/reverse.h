@@ -3,10 +3,18 @@
 
 #include "kernels/graph/graph.h"
 
+/* Both go by value, cover the values that were there before, and live as long as the graph. */
+typedef struct {
+  const value *cotangents; /* or NO_VALUE */
+  const value **shares; /* what the node passes to each operand, or NO_VALUE; NULL if it has no cotangent */
+} reverse_trace;
+
 /* Adds the vector-Jacobian product of `outputs` with `cotangents`, and returns the gradient of each of
- * `inputs`. The graph must be straight-line (see straighten.h). If `all` is given, it is set to an array,
- * which lives as long as the graph, of the cotangent of each earlier value, or NO_VALUE. */
-values reverse_mode(graph *g, values outputs, values cotangents, values inputs, const value **all);
+ * `inputs`. The graph must be straight-line (see straighten.h). `trace` may be NULL. */
+values reverse_mode(graph *g, values outputs, values cotangents, values inputs, reverse_trace *trace);
+
+/* What `roots` depend on by ways that carry a gradient. Free with g_free. */
+bool *smooth_cone(const graph *g, values roots);
 
 /* Whether a float op can give NaN or infinity, or have such a derivative, at finite operands of ordinary
  * size. */

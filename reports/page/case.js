@@ -35,6 +35,7 @@ function worstElement({ mismatch, elements, error }) {
     ["element", coordinates(mismatch.element)],
     ["emitted", String(real(mismatch.emitted))],
     ["reference", String(real(mismatch.reference))],
+    ...(mismatch.inputs ?? []).map(({ name, value }) => [name, String(real(value))]),
     ["tolerance", brief(real(mismatch.tolerance), 2)],
     ["differ", `${whole(mismatch.count)} of ${counted(elements, "element")}`],
     ["error", error === null ? "not finite" : `${brief(error)} of the largest true entry`],

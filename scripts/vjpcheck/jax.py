@@ -39,7 +39,7 @@ def check(
     f: Callable[..., Any],
     *args: Any,
     seed: int = 1,
-    edges: bool = False,
+    edges: bool | None = None,
     at_values: bool = False,
     options: Sequence[str] = (),
 ) -> Report:
@@ -65,7 +65,7 @@ def check(
     if not inputs or not results:
         raise CheckError("there is no gradient to check: f needs a float argument and a float result")
     command = [_program(), "check", "f.mlir", "--backward", "vjp.mlir", "--json", "report.json"]
-    command += ["--seed", str(seed), *(["--edges"] if edges else []), *options]
+    command += ["--seed", str(seed), *{None: [], True: ["--edges"], False: ["--no-edges"]}[edges], *options]
     with tempfile.TemporaryDirectory(prefix="vjpcheck-") as name:
         folder = Path(name)
         (folder / "f.mlir").write_text(_stablehlo(forward, *inputs), "utf-8")

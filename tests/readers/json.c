@@ -26,7 +26,7 @@ static void replay(const char *text) {
   g_autoptr(cJSON) saved = saved_parse("fuzzed.json", text, NULL);
   g_autoptr(source) built_in = saved ? source_open(NULL, NULL, 0, NULL) : NULL;
   g_auto(trial) t = {0};
-  if (!saved || !saved_trial(saved, built_in, &t, NULL)) return;
+  if (!saved || json_at(saved, "check") || !saved_trial(saved, built_in, &t, NULL)) return;
   for (int i = 0; i < t.op->space.count; i++)
     if (t.setting.at[i] > 4) return;
   trial_run(&t);

@@ -7,12 +7,10 @@ static cJSON *report_on(const char *type) {
   return cJSON_Parse(o.out);
 }
 
-Test(effort, a_case_reports_its_points_and_the_shortcuts_that_its_size_allowed) {
-  g_autoptr(cJSON) small = report_on("500000xf32"), large = report_on("500001xf32");
-  cr_assert_eq(json_path(small, "cases.0.planned_points")->valueint,
-               json_path(small, "cases.0.points")->valueint);
-  cr_assert_null(json_at(json_path(small, "cases.0"), "shortcuts"));
-  cr_assert_str_eq(json_path(large, "cases.0.shortcuts.0")->valuestring, "pooled floor");
-  assert_contains(json_path(large, "cases.0.notes.0")->valuestring,
-                  "takes shortcuts: pooled floor, estimated");
+Test(effort, size_changes_the_number_of_points_and_not_the_precision) {
+  g_autoptr(cJSON) small = report_on("10xf32"), large = report_on("5000001xf32");
+  cr_assert_eq(json_path(small, "cases.0.planned_points")->valueint, 48);
+  cr_assert_eq(json_path(large, "cases.0.planned_points")->valueint, 6);
+  cr_assert_eq(json_path(small, "cases.0.checked_to")->valuedouble,
+               json_path(large, "cases.0.checked_to")->valuedouble);
 }

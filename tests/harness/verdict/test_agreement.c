@@ -9,7 +9,8 @@ enum { SAMPLES = 24 };
 
 static comparer plain_comparer(graph *g, value got, value want) {
   return (comparer){
-      g, values_append(g, VALUES(got, want), NO_VALUES), ROUND_CONSTANTS, SAMPLES, F64_FLOOR, UNDERFLOW};
+      g,        values_append(g, VALUES(got, want), NO_VALUES), {OPERATION_ULPS}, SAMPLES, SAMPLES, F64_FLOOR,
+      UNDERFLOW};
 }
 
 static comparison compare(comparer *c, const cell *x) {
@@ -66,14 +67,12 @@ Test(agreement, noise_in_the_claim_does_not_make_a_zero_of_the_reference) {
   cr_assert(!second.worst.count && second.zero && second.loosest > 1);
 }
 
-Test(agreement, only_a_pooled_floor_loses_an_element_beside_the_rest) {
+Test(agreement, a_wrong_element_is_not_lost_beside_the_rest) {
   g_autoptr(graph) g = graph_new();
   value x = real_argument(g, DIMS(2));
   g_auto(comparer) c = plain_comparer(g, times(g, x, (cell[]){{1}, {2}}), x);
   const cell at[] = {{1}, {1e-20}};
   cr_assert_eq(compare(&c, at).worst.count, 1);
-  c.pools = true;
-  cr_assert_eq(compare(&c, at).worst.count, 0);
 }
 
 Test(agreement, a_fitted_multiple_is_not_moved_by_a_few_wrong_elements) {
@@ -99,8 +98,8 @@ Test(agreement, two_computations_are_compared_where_they_are_finite) {
   g_autoptr(problem) p = problem_read(&files, &(check_options){0}, NULL, NULL);
   sampler *points = sampler_new(p, 1, NULL);
   value twice = op_unary(p->g, OP_LOG, op_square(p->g, p->claims[0].input));
-  sameness same = {VALUES(op_scale(p->g, twice, 0.5)), p->outputs, ROUND_F64, 3},
-           other = {VALUES(twice), p->outputs, ROUND_F64, 3};
+  sameness same = {VALUES(op_scale(p->g, twice, 0.5)), p->outputs, true, 3},
+           other = {VALUES(twice), p->outputs, true, 3};
   cr_assert(same_values(points, &same, NULL) && same_values(points, &other, NULL));
   cr_assert(same.judged == 3 && same.resolved && same.worst.count == 0);
   cr_assert(other.worst.count == 40 && fabs(other.error - 1) < 1e-12);

@@ -15,8 +15,10 @@ Test(edges, any_finite_choice_at_a_kink_is_right) {
 Test(edges, a_smooth_function_of_kinked_parts_must_be_right_at_the_kink) {
   const char *identity = CONSTANT("z", "0.0") "%a = maximum %x, %z; %b = minimum %x, %z; %y = add %a, %b;";
   const char *backward = STEP_AT_0("NE") "%y = select %p, %dy, %z$!";
-  assert_verdict(VERDICT_PASS, "6xf32", identity, backward);
-  assert_edge_verdict(VERDICT_FAIL, "6xf32", identity, backward);
+  assert_verdict_with((check_options){.no_edges = true}, VERDICT_PASS, "6xf32", identity, backward);
+  assert_verdict(VERDICT_FAIL, "6xf32", identity, backward);
+  assert_verdict(VERDICT_FAIL, "600000xf32", identity, backward);
+  assert_verdict(VERDICT_PASS, "600000xf32", identity, "%y = convert %dy;");
 }
 
 Test(edges, an_infinite_slope_excuses_an_infinite_gradient) {

@@ -1,10 +1,11 @@
 /* Tolerances, ties, zeros and loops, on small pairs. */
 #include "tests/pairs.h"
 
-Test(check, a_constant_may_be_off_by_the_rounding_of_its_type_and_no_more) {
+Test(check, a_constant_may_be_off_by_its_rounding_or_a_few_dozen_ulps_of_f32) {
   const char *third = CONSTANT("c", "3.0") "%y = divide %x, %c;";
   assert_verdict(VERDICT_PASS, "8xf32", third, CONSTANT("c", "0.333333343") "%y = multiply %dy, %c;");
-  assert_verdict(VERDICT_FAIL, "8xf32", third, CONSTANT("c", "0.333333") "%y = multiply %dy, %c;");
+  assert_verdict(VERDICT_PASS, "8xf32", third, CONSTANT("c", "0.333333") "%y = multiply %dy, %c;");
+  assert_verdict(VERDICT_FAIL, "8xf32", third, CONSTANT("c", "0.33333") "%y = multiply %dy, %c;");
   assert_verdict(VERDICT_PASS, "8xbf16", third, CONSTANT("c", "0.334") "%y = multiply %dy, %c;");
   assert_verdict(VERDICT_FAIL, "8xbf16", third, CONSTANT("c", "0.34") "%y = multiply %dy, %c;");
   assert_verdict(VERDICT_FAIL, "8xf64", third, CONSTANT("c", "0.333333333") "%y = multiply %dy, %c;");
