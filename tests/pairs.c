@@ -17,6 +17,16 @@ char *pair_text(const char *type, const char *forward, const char *backward) {
   return g_string_free(text, FALSE);
 }
 
+char *pair_text_with_data(const char *type, const char *data, const char *forward, const char *backward) {
+  g_autofree char *plain = pair_text(type, forward, backward), *whole = g_strdup_printf("tensor<%s>", data);
+  g_autofree char *first = g_strdup_printf("(%%x: tensor<%s>", type),
+                  *both = g_strconcat(first, ", %m: $D", NULL);
+  GString *text = g_string_new(plain);
+  g_string_replace(text, first, both, 0);
+  g_string_replace(text, "$D", whole, 0);
+  return g_string_free(text, FALSE);
+}
+
 void assert_verdict_with(check_options options, verdict expected, const char *type, const char *forward,
                          const char *backward) {
   g_autofree char *text = pair_text(type, forward, backward);

@@ -95,8 +95,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(objective, objective_clear)
 /* A step should climb a staircase, and a value that passes no gradient on still moves with its inputs. */
 static value see_through(graph *g, const node *n, values in, void *unused) {
   if (n->op == OP_STOP_GRADIENT) return in.at[0];
-  const node *bits = node_at(g, n->op == OP_BITCAST ? in.at[0] : NO_VALUE);
-  if (bits->op == OP_BITCAST && type_equal(type_of(g, bits->in.at[0]), &n->type)) return bits->in.at[0];
+  if (behind_rounding(g, n, in)) return behind_rounding(g, n, in);
   value v = graph_copy_node(g, n, in);
   return op_rounds(n->op) ? straight_through(g, v, in.at[0]) : v;
 }

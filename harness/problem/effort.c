@@ -14,7 +14,10 @@ static const double ELEMENT_WORK = 60, DIFFERING_COST = 100, SPECIAL_COST = 6, E
 
 /* Every count of points but 1 matters: at each point, half of a ReLU's units are hidden. */
 enum { MOST_POINTS = 48, PERSISTENCE = 3, LEAST_ATTEMPTS = 4, FEW_ATTEMPTS = 12 };
+enum { UNROLLED_NODES = 400000 };
 enum { LEAST_SPECIAL = 2, MOST_SPECIAL = 48, LEAST_EDGES = 3, MOST_EDGES = 144, LARGE_POINTS = 15 };
+/* A kink that takes three conditions to enter shows on one side in eight, or fewer. */
+enum { LEAST_SIDES = 8, MOST_SIDES = 1000, LEAST_TRIES = 16, MOST_TRIES = 200 };
 enum { MOST_SAMPLES = 24, FEW_SAMPLES = 6, LEAST_DOMAIN_TRIES = 6, MOST_DOMAIN_TRIES = 4000 };
 
 static const effort COMPILED_EFFORT = {.points = 3,
@@ -45,8 +48,8 @@ effort effort_of(const problem *p) {
       .special_points = affordable(SPECIAL_WORK, SPECIAL_COST * point_work, LEAST_SPECIAL, MOST_SPECIAL),
       .edge_points = affordable(EDGES_WORK, EDGE_COST * point_work, LEAST_EDGES, MOST_EDGES),
       .large_points = affordable(SPECIAL_WORK, SPECIAL_COST * point_work, 1, LARGE_POINTS),
-      .sides = large ? 6 : 24,
-      .isolating_tries = affordable(SPECIAL_WORK, SPECIAL_COST * point_work, 16, 200),
+      .sides = affordable(SPECIAL_WORK, point_work, LEAST_SIDES, MOST_SIDES),
+      .isolating_tries = affordable(SPECIAL_WORK, SPECIAL_COST * point_work, LEAST_TRIES, MOST_TRIES),
       .rounding_samples = large ? FEW_SAMPLES : MOST_SAMPLES,
       .least_samples = large ? 2 : MOST_SAMPLES,
       .domain_tries = affordable(DOMAIN_WORK, p->work, LEAST_DOMAIN_TRIES, MOST_DOMAIN_TRIES),
@@ -54,6 +57,7 @@ effort effort_of(const problem *p) {
       .starts = quick   ? 0
                 : large ? 1
                         : 4,
+      .unrolled_nodes = UNROLLED_NODES,
       .point_work = point_work,
       .steering_work = STEERING_WORK,
       .most_steering_work = 3 * STEERING_WORK + STEERING_COST * point_work,

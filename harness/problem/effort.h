@@ -13,7 +13,8 @@ typedef struct {
   int rounding_samples,
       least_samples; /* a difference is only hopeless after the second: a tie flips by chance */
   int domain_tries, relaxed_points;
-  int starts; /* of the search for each side of a branch; with none, no point is steered */
+  int starts;         /* of the search for each side of a branch; with none, no point is steered */
+  int unrolled_nodes; /* of all points together, where each is unrolled afresh */
   double point_work;
   double steering_work, most_steering_work; /* past the first, only what a verdict needs is sought */
   bool full_jacobian, probe_per_input;      /* at a thorough point */

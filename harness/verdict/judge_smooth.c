@@ -6,6 +6,7 @@
  * is left. */
 #include "harness/verdict/judge.h"
 
+#include "kernels/transform/decide.h"
 #include "support/mix.h"
 
 #include <math.h>
@@ -25,7 +26,7 @@ typedef struct {
   /* By claim: the emitted gradient at the point, over its multiple; and the reference on the first side. */
   cell **emitted, **limit;
   bool **suspect;
-  double *size;
+  double *size, steepest;
   bool is_smooth; /* no side has differed from the first */
   GError **error;
 } smooth_judge;
@@ -39,7 +40,8 @@ static bool is_close(const smooth_judge *j, int i, double x, double limit) {
   return fabs(x - limit) <= j->precision * (fabs(limit) + j->size[i]);
 }
 
-/* A side is a random direction, its opposite, or with `towards` one in which the suspects lead. */
+/* A side is a random direction, its opposite, or with `towards` one in which the suspects lead. In later ones
+ * the elements differ more in size. */
 static void move_aside(smooth_judge *j, int side, double towards) {
   const problem *p = j->base.p;
   for (int i = 0; i < p->claim_count; i++) {
@@ -49,7 +51,8 @@ static void move_aside(smooth_judge *j, int side, double towards) {
     double unit = cells_typical_size(x, claim_size(p, i));
     draw_uniform(u, claim_size(p, i), 1, mix(j->seed + (uint64_t)side / 2, (uint64_t)i));
     for (int64_t k = 0; k < claim_size(p, i); k++) {
-      double along = (side % 2 ? -1 : 1) * (u[k].f + copysign(0.25, u[k].f));
+      double along = (side % 2 ? -1 : 1) *
+                     (side < 4 ? u[k].f + copysign(0.25, u[k].f) : pow(u[k].f, 3) + copysign(0x1p-7, u[k].f));
       if (towards != 0)
         along =
             along / 16 + (j->suspect[i][k] ? j->emitted[i][k].f < j->limit[i][k].f ? -towards : towards : 0);
@@ -75,7 +78,8 @@ static bool is_continuous(const smooth_judge *j) {
     const cell *here = j->base.outputs[i], *there = plan_output(j->beside, i);
     int64_t count = count_of(p->g, p->outputs.at[i]);
     double size = MAX(1, cells_typical_size(here, count));
-    for (int64_t k = 0; k < count; k++) continuous &= fabs(there[k].f - here[k].f) <= SPECIAL_SHARE * size;
+    for (int64_t k = 0; k < count; k++)
+      continuous &= fabs(there[k].f - here[k].f) <= CONTINUOUS_SHARE * size * MAX(1, j->steepest);
   }
   return continuous;
 }
@@ -104,7 +108,7 @@ static bool find_suspects(smooth_judge *j) {
     memcpy(j->limit[i], reference_beside(j, i), sizeof(cell) * (size_t)claim_size(p, i));
   if (!read_multiples(j, multiples) || !judge_move_to(&j->base, (point)j->at, j->error)) return false;
   j->base.ruling.outcome = POINT_AGREES;
-  j->is_smooth = is_continuous(j);
+  j->steepest = 0;
   bool any = false;
   for (int i = 0; i < p->claim_count; i++) {
     double sum = 0;
@@ -114,10 +118,12 @@ static bool find_suspects(smooth_judge *j) {
     for (int64_t k = 0; k < claim_size(p, i); k++) {
       double own = j->base.own[i][k].f,
              x = j->emitted[i][k].f = isnan(multiples[i]) ? own : own / multiples[i];
+      j->steepest = fmax(j->steepest, fabs(j->limit[i][k].f));
       bool comparable = !p->claims[i].opaque_line && (!isnan(multiples[i]) || !isfinite(own));
       any |= j->suspect[i][k] = comparable && !is_close(j, i, x, j->limit[i][k].f);
     }
   }
+  j->is_smooth = is_continuous(j);
   return any;
 }
 
@@ -131,7 +137,9 @@ static bool look_aside(smooth_judge *j, int side, double towards) {
   for (int i = 0; i < p->claim_count; i++) {
     const cell *reference = reference_beside(j, i);
     for (int64_t k = 0; k < claim_size(p, i); k++) {
-      bool same = is_close(j, i, reference[k].f, j->limit[i][k].f) && isfinite(j->limit[i][k].f);
+      double limit = j->limit[i][k].f;
+      bool same =
+          isfinite(limit) && fabs(reference[k].f - limit) <= SMOOTH_SHARE * (fabs(limit) + j->size[i]);
       j->is_smooth &= same;
       any |= j->suspect[i][k] &= same;
     }
@@ -196,13 +204,9 @@ static bool isolate(smooth_judge *j, const visit *v, place x) {
 }
 
 /* Both one-sided slopes along the element are the limit, and not what is claimed. */
-static bool differences_agree(const smooth_judge *j, place x) {
+static bool slopes_agree(const smooth_judge *j, place x, double unit) {
   const claim *c = &j->base.p->claims[x.claim];
-  const cell *input = j->at[c->index];
   double limit = j->limit[x.claim][x.element].f, emitted = j->emitted[x.claim][x.element].f;
-  double unit = j->is_nearest && input[x.element].f == 0
-                    ? STEP_FROM_ZERO
-                    : cells_typical_size(input, claim_size(j->base.p, x.claim));
   for (int sign = -1; sign <= 1; sign += 2) {
     estimate e = numeric_one_sided(j->base.ruling.oracle, &(heading){NULL, c->index, x.element, sign * unit});
     double slope = e.value / (sign * unit), radius = e.radius / unit;
@@ -213,20 +217,34 @@ static bool differences_agree(const smooth_judge *j, place x) {
   return true;
 }
 
-/* Within a guard, the function may be another than just outside it. */
-static bool is_a_nearer_limit(smooth_judge *j, place x) {
-  if (j->is_nearest) return false;
-  j->is_nearest = true;
+static bool differences_agree(const smooth_judge *j, place x) {
+  const cell *input = j->at[j->base.p->claims[x.claim].index];
+  bool agree = slopes_agree(j, x, cells_typical_size(input, claim_size(j->base.p, x.claim)));
+  for (size_t i = 0; j->is_nearest && i < G_N_ELEMENTS(UNITS_WITHIN_GUARDS); i++)
+    agree = agree || slopes_agree(j, x, UNITS_WITHIN_GUARDS[i]);
+  return agree;
+}
+
+/* Each distance has a blind spot. The nearest may be lost in a sum, and so miss a kink. The other may leap
+ * over a guard, within which the function is another, and the claim right. */
+static bool holds_at_other_distance(smooth_judge *j, place x) {
+  j->is_nearest = !j->is_nearest;
   move_aside(j, 0, 0);
-  j->is_nearest = false;
-  return !run_beside(j) ||
-         is_close(j, x.claim, j->emitted[x.claim][x.element].f, reference_beside(j, x.claim)[x.element].f);
+  bool holds = run_beside(j);
+  double there = holds ? reference_beside(j, x.claim)[x.element].f : NAN;
+  if (j->is_nearest) holds &= !is_close(j, x.claim, j->emitted[x.claim][x.element].f, there);
+  bool is_guarded =
+      fabs(j->limit[x.claim][x.element].f) > GUARDED_STEEPNESS * (fabs(there) + j->usual[x.claim].size);
+  for (int side = 0; !j->is_nearest && !is_guarded && side < j->base.p->effort.sides && holds; side++)
+    holds = look_aside(j, side, side == 2 ? 1 : side == 3 ? -1 : 0) && j->is_smooth;
+  j->is_nearest = !j->is_nearest;
+  return holds;
 }
 
 static bool is_certain(smooth_judge *j, place x) {
   for (int side = 4; side < j->base.p->effort.sides && j->is_smooth; side++) look_aside(j, side, 0);
   return j->is_smooth && !*j->error && j->suspect[x.claim][x.element] && differences_agree(j, x) &&
-         !is_a_nearer_limit(j, x);
+         holds_at_other_distance(j, x);
 }
 
 /* The suspect of this claim that is furthest off; its element is negative if there is none. */
@@ -274,15 +292,31 @@ static bool pursue_suspects(smooth_judge *j, const visit *v) {
   return false;
 }
 
+static value without_rounding(graph *g, const node *n, values operands, void *moves) {
+  value plain = ((const bool *)moves)[n->id] ? behind_rounding(g, n, operands) : NO_VALUE;
+  return plain ? plain : n->in.n ? graph_copy_node(g, n, operands) : n->id;
+}
+
+/* A step this small would be rounded away before it reached a floor, and so hide its jump. */
+static plan *plan_beside(const problem *p, GError **error) {
+  values wanted = NO_VALUES, inputs = NO_VALUES;
+  for (int i = 0; i < p->claim_count; i++) {
+    values_push(p->g, &wanted, p->claims[i].reference);
+    values_push(p->g, &inputs, p->claims[i].input);
+  }
+  g_autofree bool *moves = graph_dependents(p->g, inputs);
+  g_autofree value *map = g_new0(value, p->g->size);
+  return plan_new(
+      p->g,
+      graph_transform(p->g, p->g, values_append(p->g, p->outputs, wanted), map, without_rounding, moves),
+      error);
+}
+
 /* A claim that is the limit from some side, however near, is never suspect. */
 static const ruling *rule_where_smooth(judge *base, const visit *v, GError **error) {
   smooth_judge *j = (smooth_judge *)base;
   const problem *p = base->p;
-  values references = NO_VALUES;
-  for (int i = 0; i < p->claim_count && !j->beside; i++)
-    values_push(p->g, &references, p->claims[i].reference);
-  if (!j->beside && !(j->beside = plan_new(p->g, values_append(p->g, p->outputs, references), error)))
-    return NULL;
+  if (!j->beside && !(j->beside = plan_beside(p, error))) return NULL;
   j->error = error;
   j->seed = v->seed;
   copy_stretch(j, (stretch){0, argument_count(p), 0, G_MAXINT64}, v->at);

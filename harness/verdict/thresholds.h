@@ -113,9 +113,14 @@ static const double STRONG_GRADIENT = 1e4;
 static const double SPECIAL_SHARE = 1e-3, SPECIAL_ROUNDINGS = 32;
 /* How far the points beside one lie. The first is past any rounding, and the second inside any guard that a
  * program has, such as a norm's 1e-12. From zero, a step can be smaller still: f32's least is 2^-126. */
-static const double NEAR = 0x1p-20, NEAREST = 0x1p-44, NEAREST_TO_ZERO = 0x1p-140;
-/* The step of a difference at zero, within such a guard. */
-static const double STEP_FROM_ZERO = 0x1p-40;
+static const double NEAR = 0x1p-30, NEAREST = 0x1p-44, NEAREST_TO_ZERO = 0x1p-140;
+/* The function is differentiable if between such points its gradient changes by less than this share, and its
+ * results by less than this share of what its steepest slope could do. */
+static const double SMOOTH_SHARE = 1e-4, CONTINUOUS_SHARE = 1e-6;
+/* A slope this many times steeper than just beside it lies within a guard. */
+static const double GUARDED_STEEPNESS = 10;
+/* Differences take steps of 2^-20 units. Within such a guard the slope is as large as the guard is small. */
+static const double UNITS_WITHIN_GUARDS[] = {0x1p-13, 0x1p-26, 0x1p-40};
 /* A mismatch counts when it is this many times the error bars. */
 static const double CLEAR = 30;
 /* Ties that hold this far along a direction hold over the steps that differences take. */

@@ -10,6 +10,7 @@ typedef struct {
   sampler *points;
   steerer *steerer; /* NULL until it is needed */
   int number;       /* of the next point */
+  int64_t unrolled; /* nodes, so far */
   visit last;
 } tour;
 

@@ -46,7 +46,9 @@ static void visit_drawn(tour *t, bool revives) {
   for (; t->number < t->p->effort.attempts && is_open(t); t->number++) {
     bool thin = is_clean(t) && (evidence_is_thin(e) || (revives && evidence_has_dead(e)));
     if (t->number >= wanted && e->result->points >= (wanted + 1) / 2 && !thin) break;
+    if (t->unrolled > t->p->effort.unrolled_nodes && e->result->points && !thin) break;
     const ruling *r = judge_drawn(t);
+    if (r && r->p != t->p) t->unrolled += r->p->known;
     if (r) evidence_add(e, &t->last, r);
   }
 }

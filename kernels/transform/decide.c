@@ -46,3 +46,9 @@ value copy_as_decided(graph *g, const node *n, values operands, GHashTable *roun
 value straight_through(graph *g, value v, value x) {
   return op_add(g, v, op_sub(g, x, op_unary(g, OP_STOP_GRADIENT, x)));
 }
+
+value behind_rounding(const graph *g, const node *n, values operands) {
+  const node *bits = node_at(g, n->op == OP_BITCAST ? operands.at[0] : NO_VALUE);
+  return bits->op == OP_BITCAST && type_equal(type_of(g, bits->in.at[0]), &n->type) ? bits->in.at[0]
+                                                                                    : NO_VALUE;
+}

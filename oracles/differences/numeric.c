@@ -287,6 +287,21 @@ double numeric_free_change(numeric *n, const heading *h, double step, bool *leav
   return furthest;
 }
 
+/* The share of the noise that is in the results which a step moves; the others cancel exactly. Sets the size
+ * of one result, or of a cotangent, since a step may also be lost in a sum on the way. */
+static double moved_share(numeric *n, double *one) {
+  free_change_at(ONE_SIDED_STEP, n);
+  double moved = 0, all = 0;
+  for (int i = 0; i < n->outputs.n; i++)
+    for (int64_t k = 0; k < output_count(n, i); k++) {
+      double weight = fabs(n->at.cotangents[i][k].f), y = n->at.outputs[i][k].f;
+      all += weight * fabs(y);
+      moved += plan_output(n->unfrozen, i)[k].f == y ? 0 : weight * fabs(y);
+      *one = fmax(*one, weight * fmax(fabs(y), 1));
+    }
+  return all > *one ? fmax(moved, *one) / all : 1;
+}
+
 /* GSL's forward rule never reads the base point, so a jump or a root there shows only against the plain
  * quotient. Its weights add up to under 200 / h, and its nearest sample is at h / 4. */
 estimate numeric_one_sided(numeric *n, const heading *h) {
@@ -294,8 +309,13 @@ estimate numeric_one_sided(numeric *n, const heading *h) {
   if (!have_plan(n, &n->unfrozen, n->outputs)) return e;
   /* The measured noise is that of many ulps an op, where a few are enough beside such weights. */
   const double noise_ulps = 4, weights = 200;
-  double noise = measured_noise(n) * noise_ulps / n->bars.operation_ulps + DBL_EPSILON * n->magnitude;
-  n->heading = h, n->stale = ALL, n->nearest = ONE_SIDED_STEP, n->offset = noise / DBL_EPSILON;
+  n->heading = h;
+  n->stale = ALL;
+  double one = 0, share = moved_share(n, &one);
+  double noise = sqrt(share) * measured_noise(n) * noise_ulps / n->bars.operation_ulps +
+                 DBL_EPSILON * fmax(share * n->magnitude, one);
+  n->nearest = ONE_SIDED_STEP;
+  n->offset = noise / DBL_EPSILON;
   gsl_deriv_forward(&(gsl_function){free_change_at, n}, 0, ONE_SIDED_STEP, &e.value, &e.radius);
   double t = n->nearest;
   e.radius = GSL_MARGIN * e.radius + weights * noise / (4 * t);
