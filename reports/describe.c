@@ -54,7 +54,7 @@ char *case_summary(const case_result *c) {
   append_count(g_string_append(text, ", "), c->points, "point");
   g_string_append_printf(text, ", worst error %s", error_text(case_worst_error(c)).s);
   g_autofree char *lines = c->unchecked_count ? line_list(c->unchecked, c->unchecked_count) : NULL;
-  if (lines) g_string_append_printf(text, "; %s not checked", lines);
+  if (lines) g_string_append_printf(text, "; the forward's %s not checked", lines);
   if (c->checked_to > 0)
     g_string_append_printf(text, ", every %sop checked to %s", lines ? "other " : "",
                            error_text(c->checked_to).s);
@@ -90,10 +90,9 @@ static void describe_gradient(GString *out, const gradient_result *g, const char
   for (const named_number *x = g->inputs; x < g->inputs + g->input_count; x++)
     g_string_append_printf(inputs, "%s %s is %.9g", inputs->len ? "," : "there,", x->name, x->value);
   if (inputs->len) put_line(out, indent, "  %s", inputs->str);
-  put_line(out, indent,
-           "  %" G_GINT64_FORMAT " of %" G_GINT64_FORMAT
-           " elements differ, by up to %.3g of the largest true entry",
-           m->count, g->elements, g->error);
+  g_autofree char *extent = g_strdup_printf(", by up to %.3g of the largest true entry", g->error);
+  put_line(out, indent, "  %" G_GINT64_FORMAT " of %" G_GINT64_FORMAT " elements differ%s", m->count,
+           g->elements, isfinite(g->error) ? extent : "");
 }
 
 static void describe_line(GString *out, const source_line *line, bool with_origin, const char *indent) {

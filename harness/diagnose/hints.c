@@ -162,9 +162,7 @@ static void hint_at_factors(const problem *p, case_result *result) {
     rescaled += g->looks_like && g->looks_like->kind == REASON_SCALED;
   }
   if (p->flat && worst < (any_op(p->files.forward->g, is_a_loop) ? SOLVER_ERROR : FITTED_ERROR))
-    case_note(result,
-              "if an approximation is meant, as in a solver or a fitted function, --rtol %g allows it",
-              pow(10, ceil(log10(2 * worst))));
+    case_note(result, "if an approximation is meant, as in a solver, say with --rtol how far off it may be");
   if (rescaled > 1 && p->rule == MULTIPLE_SHARED)
     case_note(result,
               "if the optimizer gives each layer its own rate, as LARS does, say so with --per-layer-scale");
@@ -177,9 +175,8 @@ void add_hints(evidence *e, GError **error) {
         e->result,
         "it shows only at exact zeros, ties or thresholds: if you never meet those, say so with --no-edges");
   if (first->kind == AT_LARGE_VALUES)
-    case_note(
-        e->result,
-        "it shows only at inputs of up to 40: if you never meet those, say so with --range or --no-edges");
+    case_note(e->result, "it shows only at large inputs, of up to 40: if you never meet those, say so with "
+                         "--range or --no-edges");
   if (first->kind >= AT_EDGES) case_note(e->result, "it shows only under --edges");
   if (first->kind != AT_ORDINARY) return;
   hint_at_factors(e->p, e->result);

@@ -6,7 +6,6 @@
 #include "support/error.h"
 
 /* One for each style of point. */
-enum { MOST_POINTS = 12 };
 
 static bool has_own_names(const program *p) {
   for (int i = 0; i < graph_arguments(p->g).n; i++)
@@ -83,7 +82,7 @@ static bool compare_logits(problem *p, value got, value want, case_result *resul
     if (points->roles[i].kind == ROLE_UNUSED && read[x]) /* such as a running variance */
       points->roles[i] = (role){is_float(p->g, x) ? ROLE_RANGE : ROLE_INTEGER, .low = 0.5, .high = 1.5};
   }
-  sameness s = {VALUES(got), VALUES(want), .points = MIN(p->effort.points, MOST_POINTS)};
+  sameness s = {VALUES(got), VALUES(want), .points = MIN(p->effort.points, STYLE_COUNT)};
   if (!points || !same_values(points, &s, error)) return false;
   const mismatch *m = &s.worst;
   result->points = s.judged;

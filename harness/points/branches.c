@@ -11,6 +11,7 @@ static const double SATURATION = 4, EXP_RANGE = 20;
 
 typedef struct {
   graph *g;
+  const bool *forward;
   value *margins; /* by predicate */
   value *guards;  /* by value: the margin that is positive wherever the value is used, or NO_VALUE */
 } survey;
@@ -65,6 +66,8 @@ static value margin_of_all(graph *g, opcode extreme, value margins, dims axes) {
 static value predicate_margin(survey *s, const node *n) {
   graph *g = s->g;
   if (n->op == OP_COMPARE) return is_float(g, n->in.at[0]) ? own_margin(g, n) : margin_of_branch_number(s, n);
+  if (n->op == OP_SELECT && (s->margins[n->in.at[1]] || s->margins[n->in.at[2]]))
+    return op_select(g, n->in.at[0], margin_of(s, n->in.at[1]), margin_of(s, n->in.at[2]));
   if (n->in.n == 0 || !(s->margins[n->in.at[0]] || s->margins[n->in.at[n->in.n - 1]])) return NO_VALUE;
   value first = margin_of(s, n->in.at[0]);
   if (n->op == OP_NOT) return op_neg(g, first);
@@ -90,6 +93,9 @@ static value within(graph *g, value guard, value margin) {
 static value guard_of_operand(survey *s, const node *n, int k) {
   graph *g = s->g;
   value guard = op_is_elementwise(n->op) || count_of(g, s->guards[n->id]) == 1 ? s->guards[n->id] : NO_VALUE;
+  /* The forward has cotangents to tell where a mask hides a decision. */
+  if (n->op == OP_AND && s->margins[n->in.at[k]] && !s->margins[n->in.at[!k]] && !s->forward[n->id])
+    return within(g, guard, margin_of(s, n->in.at[!k]));
   if (n->op != OP_SELECT || k == 0 || !s->margins[n->in.at[0]]) return guard;
   value spread = s->margins[n->in.at[0]], scalar = s->margins[behind_views(g, n->in.at[0])->id];
   value own = scalar && count_of(g, scalar) == 1 && count_of(g, guard) == 1 ? scalar : spread;
@@ -137,38 +143,63 @@ static value *steered_cotangents(const problem *p) {
   return steered;
 }
 
+/* The second bound of a clamp decides on the same value as the first. */
+static value behind_clamp(const graph *g, value v) {
+  const node *n = behind_aliases(g, v);
+  for (int k = 0; k < 2 && (n->op == OP_MAXIMUM || n->op == OP_MINIMUM); k++)
+    if (constant_cell(g, n->in.at[!k], &(cell){0})) return behind_aliases(g, n->in.at[k])->id;
+  return n->id;
+}
+
 /* For a decision between a value and a constant, that value; otherwise NO_VALUE. */
 static value thresholded(const graph *g, const branch *b, double *threshold) {
   cell c = {0};
   for (int k = 0; k < 2 && b->can_move && b->at->in.n == 2 && is_float(g, b->at->in.at[0]); k++)
     if (constant_cell(g, b->at->in.at[!k], &c)) {
       *threshold = c.f;
-      return behind_aliases(g, b->at->in.at[k])->id;
+      return behind_clamp(g, b->at->in.at[k]);
     }
   return NO_VALUE;
 }
 
 /* A backward that decides on the same value as the forward, but elsewhere, may be wrong only in between. */
 static void add_windows(graph *g, GArray *found) {
-  g_autoptr(GHashTable) first = g_hash_table_new(NULL, NULL);
+  /* By value: the forward's thresholds on it. */
+  g_autoptr(GHashTable) forward = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+  for (guint i = 0; i < found->len; i++) {
+    const branch *b = &g_array_index(found, branch, i);
+    double ours = 0;
+    void *x = GINT_TO_POINTER(b->in_backward ? NO_VALUE : thresholded(g, b, &ours));
+    if (x && !g_hash_table_contains(forward, x))
+      g_hash_table_insert(forward, x, g_array_new(FALSE, FALSE, sizeof(double)));
+    if (x) g_array_append_val(g_hash_table_lookup(forward, x), ours);
+  }
   for (guint i = 0, count = found->len; i < count; i++) {
     branch b = g_array_index(found, branch, i);
-    double theirs = 0, ours = 0, nearest = INFINITY;
-    value x = thresholded(g, &b, &theirs);
-    if (x && !g_hash_table_contains(first, GINT_TO_POINTER(x)))
-      g_hash_table_insert(first, GINT_TO_POINTER(x), GUINT_TO_POINTER(i));
-    for (guint k = GPOINTER_TO_UINT(g_hash_table_lookup(first, GINT_TO_POINTER(x)));
-         x && b.in_backward && k < i; k++) {
-      const branch *other = &g_array_index(found, branch, k);
-      if (!other->in_backward && thresholded(g, other, &ours) == x &&
-          fabs(ours - theirs) < fabs(nearest - theirs))
-        nearest = ours;
-    }
+    double theirs = 0, nearest = INFINITY;
+    value x = b.in_backward ? thresholded(g, &b, &theirs) : NO_VALUE;
+    const GArray *ours = g_hash_table_lookup(forward, GINT_TO_POINTER(x));
+    for (guint k = 0; ours && k < ours->len; k++)
+      if (fabs(g_array_index(ours, double, k) - theirs) < fabs(nearest - theirs))
+        nearest = g_array_index(ours, double, k);
     if (!isfinite(nearest) || nearest == theirs) continue;
     x = op_convert(g, op_reshape(g, x, b.at->type.shape), F64);
-    b.margin =
-        op_from(g, fabs(nearest - theirs) / 2, op_unary(g, OP_ABS, op_shift(g, x, -(nearest + theirs) / 2)));
-    b.is_window = true;
+    b.depth = fabs(nearest - theirs) / 2;
+    b.margin = op_from(g, b.depth, op_unary(g, OP_ABS, op_shift(g, x, -(nearest + theirs) / 2)));
+    g_array_append_val(found, b);
+  }
+}
+
+/* A backward that orders integers by itself may be off by one, which only shows where they are equal. */
+static void add_boundaries(graph *g, GArray *found) {
+  for (guint i = 0, count = found->len; i < count; i++) {
+    branch b = g_array_index(found, branch, i);
+    if (!b.in_backward || b.at->op != OP_COMPARE || ((const compare_attr *)b.at->attr)->is < LT ||
+        is_float(g, b.at->in.at[0]))
+      continue;
+    value apart = op_sub(g, op_convert(g, b.at->in.at[0], F64), op_convert(g, b.at->in.at[1], F64));
+    b.depth = 0.5;
+    b.margin = op_from(g, b.depth, op_unary(g, OP_ABS, apart));
     g_array_append_val(found, b);
   }
 }
@@ -177,8 +208,8 @@ static void shut_the_impossible(graph *g, GArray *found) {
   g_autofree interval *bounds = graph_bounds(g);
   for (guint i = 0; i < found->len; i++) {
     branch *b = &g_array_index(found, branch, i);
-    b->is_shut[0] = b->saturates || b->is_window || bounds[b->margin].low >= 0;
-    b->is_shut[1] = bounds[b->margin].high <= 0;
+    b->is_shut[0] = b->saturates || b->depth > 0 || bounds[b->margin].low >= 0;
+    b->is_shut[1] = !b->saturates && bounds[b->margin].high <= 0;
   }
 }
 
@@ -190,7 +221,7 @@ GArray *find_branches(const problem *p, const role *roles) {
   g_autofree bool *indexes = depending_on(p, roles, is_index);
   g_autofree value *margins = g_new0(value, size), *guards = g_new0(value, size),
                    *steered = steered_cotangents(p);
-  survey s = {g, margins, guards};
+  survey s = {g, p->forward, margins, guards};
   for (value v = 1; v < size; v++)
     if (needed[v] && moves[v] && element_of(g, v) == I1) margins[v] = predicate_margin(&s, node_at(g, v));
   find_guards(&s, p, needed);
@@ -217,6 +248,7 @@ GArray *find_branches(const problem *p, const role *roles) {
     if (b.margin && !(b.saturates && (b.in_backward || !b.cotangent))) g_array_append_val(found, b);
   }
   add_windows(g, found);
+  add_boundaries(g, found);
   shut_the_impossible(g, found);
   return found;
 }

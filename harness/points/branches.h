@@ -8,11 +8,13 @@ typedef struct {
   const node *at;
   bool in_backward;
   bool saturates;  /* it has no kink, and only the positive side, where it is not flat, is of interest */
-  bool is_window;  /* only the positive side is: between the backward's threshold and the forward's */
   bool can_move;   /* its margin depends on floats that a step can move */
   bool can_redraw; /* it depends on integers, masks or labels */
   bool is_bound;   /* it tests an index, which is only drawn within its range */
   bool is_shut[2]; /* by side: the graph's ops alone show that no point is there */
+  /* Of a window, where only the positive side is of interest: the largest that its margin can be; or else 0.
+   * A window lies between a threshold of the backward and the forward's, or where two integers are equal. */
+  double depth;
   value margin;
   /* If it lies in a branch of a select: the margin of that branch being taken. Otherwise NO_VALUE. */
   value guard;

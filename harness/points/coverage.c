@@ -26,7 +26,7 @@ typedef struct {
 /* The iterations of a loop count together. */
 static void *key_of(const branch *b) {
   return GSIZE_TO_POINTER(mix((uint64_t)b->at->from.line << 32 | (uint64_t)b->at->from.call_line,
-                              4 * b->at->op + 2 * b->is_window + b->in_backward));
+                              4 * b->at->op + 2 * (b->depth > 0) + b->in_backward));
 }
 
 coverage *coverage_new(const role *roles) {

@@ -101,6 +101,10 @@ static double made_of(const GArray *constants, gsl_rng *rng) {
   return ceil(ways[below(rng, G_N_ELEMENTS(ways))]) + (double)below(rng, 3) - 1;
 }
 
+static bool may_take(const role *r, const node *x, double number) {
+  return r->is_number ? number >= 0 || x->count > 1 : number >= r->low && number <= r->high;
+}
+
 point sampler_redraw_discrete(sampler *s, int number, const GArray *constants) {
   gsl_rng *rng = seeded(mix(~s->seed, ~(uint64_t)number));
   double wanted = constants->len ? made_of(constants, rng) : NAN;
@@ -108,12 +112,24 @@ point sampler_redraw_discrete(sampler *s, int number, const GArray *constants) {
     const role *r = &s->roles[i];
     const node *x = argument_at(s->p, i);
     if (is_discrete(r)) draw_discrete(r, x, number, rng, s->at[i]);
-    bool fits = r->is_number ? wanted >= 0 || x->count > 1 : wanted >= r->low && wanted <= r->high;
-    if (r->kind != ROLE_INTEGER || r->distinct || !fits || isnan(wanted) || gsl_rng_uniform(rng) < LANDMARKS)
+    if (r->kind != ROLE_INTEGER || r->distinct || !may_take(r, x, wanted) || isnan(wanted) ||
+        gsl_rng_uniform(rng) < LANDMARKS)
       continue;
     for (int64_t k = 0; k < x->count; k++)
       if (x->count == 1 || number % 2 || gsl_rng_uniform(rng) < LANDMARKS)
         s->at[i][k] = cell_from_real(x->type.element, wanted);
+  }
+  return (point)s->at;
+}
+
+point sampler_shift_integers(sampler *s, double by) {
+  for (int i = 0; i < argument_count(s->p); i++) {
+    const role *r = &s->roles[i];
+    const node *x = argument_at(s->p, i);
+    for (int64_t k = 0; r->kind == ROLE_INTEGER && !r->distinct && k < x->count; k++) {
+      double moved = (double)s->at[i][k].i + by;
+      if (may_take(r, x, moved)) s->at[i][k] = cell_from_real(x->type.element, moved);
+    }
   }
   return (point)s->at;
 }

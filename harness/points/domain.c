@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* A restriction is dropped if some points do without. They are a period apart, to share a style. */
-enum { STYLE_PERIOD = 12, ENTERING_ROUNDS = 24 };
+enum { ENTERING_ROUNDS = 24 };
 static const double FIRST_HEIGHT = 0.25;
 
 typedef struct {
@@ -91,7 +91,7 @@ static void relax(search *s, domain_kind *domains) {
     if (needed == DOMAIN_ANY || is_surely_needed(s, i)) continue;
     domains[i] = DOMAIN_ANY;
     for (int k = 0; k < s->p->effort.relaxed_points && domains[i] == DOMAIN_ANY; k++)
-      if (badness(s, domains, STYLE_PERIOD * k) > 0) domains[i] = needed;
+      if (badness(s, domains, STYLE_COUNT * k) > 0) domains[i] = needed;
   }
 }
 

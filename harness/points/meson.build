@@ -4,6 +4,7 @@ sources += files(
   'discrete.c',
   'domain.c',
   'hazards.c',
+  'rare.c',
   'roles.c',
   'roles_declared.c',
   'roles_integer.c',

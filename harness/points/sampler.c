@@ -11,14 +11,14 @@
 #include <math.h>
 #include <string.h>
 
-typedef enum { PLAIN, NEAR_THRESHOLDS, SCALE_PER_ARGUMENT, SCALE_PER_ELEMENT, UNIFORM } variation;
+typedef enum { PLAIN, NEAR_THRESHOLDS, SCALE_PER_ARGUMENT, SCALE_PER_ELEMENT, OFF_CENTRE, UNIFORM } variation;
 
 typedef struct {
   double data, weights, cotangents;
   variation varies;
 } style;
 
-static const style styles[] = {
+static const style styles[STYLE_COUNT] = {
     {1, 1, 1, PLAIN},
     {4, 1, 1, PLAIN},
     {0.1, 1, 1, PLAIN},
@@ -31,6 +31,7 @@ static const style styles[] = {
     {1e-3, 1, 1e-4, PLAIN},
     {40, 1, 1e3, PLAIN},
     {1, 3, 1, PLAIN},
+    {1, 1, 1, OFF_CENTRE},
 };
 /* A graph that can afford one point is only drawn again because that overflowed, saturated or died. */
 static const style gentle_styles[] = {
@@ -42,6 +43,8 @@ static const style compiled_styles[] = {{1.5, 1, 1, UNIFORM}, {8, 1, 1, UNIFORM}
 static const double WEIGHT_VARIANCE = 1.5, BIAS_SIZE = 0.3, LEAST_RATE = 0.05, MOST_RATE = 0.25;
 /* A larger constant is a mask or a sentinel, which no input is meant to come near. */
 static const double LARGEST_THRESHOLD = 1e8;
+/* Gates that all lie this far to one side stay open along a whole sequence. */
+static const double CENTRE = 4;
 /* A domain's open end is kept this far away. */
 static const double CLEARANCE = 0.02;
 
@@ -102,6 +105,7 @@ typedef struct {
   double scale;
   variation varies;
   domain_kind domain;
+  double centre;
 } draw;
 
 static double into_domain(domain_kind domain, double x) {
@@ -124,6 +128,7 @@ static double draw_gain(gsl_rng *rng) {
 
 static double vary(const draw *d, gsl_rng *rng, double x) {
   const sampler *s = d->s;
+  if (d->varies == OFF_CENTRE) return x + d->centre;
   if (d->varies == NEAR_THRESHOLDS && s->threshold_count > 0) {
     double threshold = s->thresholds[gsl_rng_uniform_int(rng, (unsigned long)s->threshold_count)];
     return (gsl_rng_uniform(rng) < 0.25 ? -threshold : threshold) * (1 + x * exp(gsl_ran_flat(rng, -6, 0)));
@@ -169,6 +174,11 @@ void draw_uniform(cell *to, int64_t count, double size, uint64_t seed) {
       .role = &(role){ROLE_RANGE, .low = -size, .high = size}, .to = to, .count = count, .seed = seed});
 }
 
+/* All arguments lie to one side, then all to the other, and then each to its own. */
+static double centre_of(const draw *d, int round) {
+  return d->role->kind == ROLE_COTANGENT ? 0 : (round < 2 ? (uint64_t)round : d->seed) % 2 ? -CENTRE : CENTRE;
+}
+
 static void draw_floats(draw *d, const style *look) {
   switch (d->role->kind) {
   case ROLE_WEIGHT: d->scale = look->weights * sqrt(3 * WEIGHT_VARIANCE / d->role->fan_in); break;
@@ -194,6 +204,7 @@ static point draw_point(sampler *s, const style *look, int number, const domain_
     uint64_t own = mix(s->seed, (uint64_t)i);
     draw d = {
         s, r, s->at[i], x->count, mix(own, (uint64_t)number), .domain = domains ? domains[i] : DOMAIN_ANY};
+    d.centre = centre_of(&d, number / STYLE_COUNT);
     if (r->kind == ROLE_HYPERPARAMETER)
       d.to->f = gsl_ran_flat(seeded(own), LEAST_RATE, MOST_RATE);
     else if (is_free(r) || r->kind == ROLE_RANGE || r->kind == ROLE_COTANGENT)

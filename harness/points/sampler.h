@@ -13,7 +13,7 @@ typedef enum {
 } domain_kind;
 // clang-format on
 
-enum { MOST_THRESHOLDS = 32 };
+enum { MOST_THRESHOLDS = 32, STYLE_COUNT = 13 };
 
 typedef struct {
   arena *memory; /* the problem's */
@@ -40,6 +40,8 @@ point sampler_draw_spread(sampler *s, int number, double reach);
 /* discrete.c: draws the integers, masks and labels of the last point again. Integers may take a value that is
  * made of the `constants`. */
 point sampler_redraw_discrete(sampler *s, int number, const GArray *constants);
+/* Adds to each integer of the last point, within its range. */
+point sampler_shift_integers(sampler *s, double by);
 /* One that stays valid. An argument that is never drawn is zero. */
 cell **point_copy(const problem *p, point at, arena *memory);
 /* Uniform in [-size, size], across threads when there are many. */
@@ -55,6 +57,12 @@ point sampler_make_special(sampler *s, int number, bool borders);
 point sampler_draw_large(sampler *s, int number, bool huge);
 /* Whether the graph may have a kink where an input has this value: at 0, 1, -1 and its thresholds. */
 bool sampler_is_landmark(const sampler *s, double x);
+
+/* rare.c: the scales of data at which the forward's epsilons take over, as an array of double. An added one
+ * is left out if the gradients agree so well that it has been checked. */
+GArray *sampler_epsilon_scales(sampler *s, double agreement, GError **error);
+/* With NaN in some elements of each argument that the forward tests for it. NULL if there is none. */
+point sampler_draw_missing(sampler *s);
 
 /* hazards.c: false if the graph's ops alone show that special points, or large ones, can find nothing. */
 bool special_points_matter(const problem *p);

@@ -189,16 +189,18 @@ bool steer_to_edge(steerer *s, value margin) {
   return false;
 }
 
-bool steer_across(steerer *s, value margin) {
+bool steer_across(steerer *s, value margin, double depth) {
   g_auto(objective) o = {0};
   value m = objective_start(s, &o, margin);
   objective_finish(s, &o, op_reduce_all(o.g, OP_MAXIMUM, m));
   double target = NAN, before = INFINITY;
-  for (int step = 0; step < ACROSS_STEPS && isfinite(o.now = evaluate(s, &o, o.with_gradient)); step++) {
-    if (step == 0) target = OVERSHOOT * fabs(o.now);
+  for (int step = 0;
+       step < (depth > 0 ? EDGE_STEPS : ACROSS_STEPS) && isfinite(o.now = evaluate(s, &o, o.with_gradient));
+       step++) {
+    if (step == 0) target = depth > 0 ? depth : OVERSHOOT * fabs(o.now);
     if (o.now > 0) return true;
     /* A variance comes ever nearer to a bound of zero, by ever smaller steps. */
-    if (step > 1 && target - o.now > LEAST_PROGRESS * before) return false;
+    if (step > 1 && depth == 0 && target - o.now > LEAST_PROGRESS * before) return false;
     before = target - o.now;
     if (!step_towards(s, &o, target)) return false;
   }

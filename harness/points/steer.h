@@ -25,8 +25,9 @@ bool steerer_run(steerer *s, plan *p, double work);
 /* A margin is an f64 tensor of the problem's graph. Each of these says whether it got anywhere. */
 /* Brings the element nearest to zero just above it: clear of a tie, yet inside any narrow window. */
 bool steer_to_edge(steerer *s, value margin);
-/* Takes the largest element well above zero, and leaves the rest much as they are. */
-bool steer_across(steerer *s, value margin);
+/* Takes the largest element well above zero, and leaves the rest much as they are. `depth` is how far
+ * above it can be, or 0 if there is no end. */
+bool steer_across(steerer *s, value margin, double depth);
 /* Lifts the negative elements towards `height`, as many as it can. If none crosses zero, the point stays. */
 bool steer_lift(steerer *s, value margin, double height);
 /* domain.c: into the domains of the forward's roots, logarithms and the like, one after another. The results

@@ -99,9 +99,11 @@ static double take_residuals(const fitter *f) {
   return largest;
 }
 
-/* Rows are weighted to one size, so that a small part of a tensor counts as much as a large one. */
+/* Rows are weighted to half ulps of their own size, so that a small part of a tensor counts as much as a
+ * large one. */
 static bool take_slopes(fitter *f, GError **error) {
-  for (guint i = 0; i < f->rows->len; i++) row_at(f, i)->weight = 1 / row_at(f, i)->floor;
+  for (guint i = 0; i < f->rows->len; i++)
+    row_at(f, i)->weight = F32_FLOOR / f->c->constants / row_at(f, i)->floor;
   for (int j = 0; j < f->unknowns; j++) {
     double before = f->c->shifts[j].f;
     f->c->shifts[j].f += SLOPE_STEP;

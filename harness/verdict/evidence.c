@@ -47,7 +47,7 @@ void evidence_free(evidence *e) {
   g_clear_error(&e->error);
 }
 
-/* The input's own value there, and then that of each other argument of its shape. */
+/* The input's own value there, and then that of each other argument of its shape, or of none. */
 static void record_inputs(const evidence *e, const claim *c, point at, gradient_result *g) {
   const dims *shape = shape_of(e->p->g, c->input);
   int64_t k = dims_position(shape, &g->worst.element);
@@ -56,12 +56,12 @@ static void record_inputs(const evidence *e, const claim *c, point at, gradient_
     int i = (c->index + n) % argument_count(e->p);
     const node *x = argument_at(e->p, i);
     bool is_read = e->p->compiled || in_forward(e->p, x->id) || !e->p->names[i];
-    if (!at[i] || !dims_equal(shape, &x->type.shape) ||
+    if (!at[i] || (x->count != 1 && !dims_equal(shape, &x->type.shape)) ||
         (n > 0 && (!is_read || e->points->roles[i].kind == ROLE_WEIGHT)))
       continue;
     const char *name = e->p->names[i] ? e->p->names[i] : "the cotangent";
-    g->inputs[g->input_count++] =
-        (named_number){arena_string(e->result->memory, name), cell_to_real(x->type.element, at[i][k])};
+    g->inputs[g->input_count++] = (named_number){arena_string(e->result->memory, name),
+                                                 cell_to_real(x->type.element, at[i][k % x->count])};
   }
 }
 

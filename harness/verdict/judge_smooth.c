@@ -40,6 +40,12 @@ static bool is_close(const smooth_judge *j, int i, double x, double limit) {
   return fabs(x - limit) <= j->precision * (fabs(limit) + j->size[i]);
 }
 
+/* For judging the function, where a gradient that is huge elsewhere must not hide a kink. Cotangents are of
+ * order one. */
+static double size_at(const smooth_judge *j, int i, double limit) {
+  return fabs(limit) + fmin(j->size[i], 1);
+}
+
 /* A side is a random direction, its opposite, or with `towards` one in which the suspects lead. In later ones
  * the elements differ more in size. */
 static void move_aside(smooth_judge *j, int side, double towards) {
@@ -138,8 +144,7 @@ static bool look_aside(smooth_judge *j, int side, double towards) {
     const cell *reference = reference_beside(j, i);
     for (int64_t k = 0; k < claim_size(p, i); k++) {
       double limit = j->limit[i][k].f;
-      bool same =
-          isfinite(limit) && fabs(reference[k].f - limit) <= SMOOTH_SHARE * (fabs(limit) + j->size[i]);
+      bool same = isfinite(limit) && fabs(reference[k].f - limit) <= SMOOTH_SHARE * size_at(j, i, limit);
       j->is_smooth &= same;
       any |= j->suspect[i][k] &= same;
     }
@@ -203,26 +208,30 @@ static bool isolate(smooth_judge *j, const visit *v, place x) {
   return false;
 }
 
-/* Both one-sided slopes along the element are the limit, and not what is claimed. */
-static bool slopes_agree(const smooth_judge *j, place x, double unit) {
+/* Both one-sided slopes along the element are the limit, and not what is claimed. Or one is clearly another.
+ */
+static slope_verdict slopes_along(const smooth_judge *j, place x, double unit) {
   const claim *c = &j->base.p->claims[x.claim];
   double limit = j->limit[x.claim][x.element].f, emitted = j->emitted[x.claim][x.element].f;
+  double size = size_at(j, x.claim, limit);
+  slope_verdict found = SLOPE_CONFIRMED;
   for (int sign = -1; sign <= 1; sign += 2) {
     estimate e = numeric_one_sided(j->base.ruling.oracle, &(heading){NULL, c->index, x.element, sign * unit});
     double slope = e.value / (sign * unit), radius = e.radius / unit;
-    if (e.verdict != SLOPE_CONFIRMED || !is_close(j, x.claim, slope, limit) ||
-        fabs(emitted - slope) <= CLEAR * radius || radius > TAME_BAR * (fabs(limit) + j->size[x.claim]))
-      return false;
+    if (e.verdict != SLOPE_CONFIRMED || radius > TAME_BAR * size || fabs(emitted - slope) <= CLEAR * radius)
+      found = SLOPE_UNRESOLVED;
+    else if (!(fabs(slope - limit) <= j->precision * size))
+      return SLOPE_REFUTED;
   }
-  return true;
+  return found;
 }
 
-static bool differences_agree(const smooth_judge *j, place x) {
+static slope_verdict differences_along(const smooth_judge *j, place x) {
   const cell *input = j->at[j->base.p->claims[x.claim].index];
-  bool agree = slopes_agree(j, x, cells_typical_size(input, claim_size(j->base.p, x.claim)));
-  for (size_t i = 0; j->is_nearest && i < G_N_ELEMENTS(UNITS_WITHIN_GUARDS); i++)
-    agree = agree || slopes_agree(j, x, UNITS_WITHIN_GUARDS[i]);
-  return agree;
+  slope_verdict found = slopes_along(j, x, cells_typical_size(input, claim_size(j->base.p, x.claim)));
+  for (size_t i = 0; j->is_nearest && found != SLOPE_CONFIRMED && i < G_N_ELEMENTS(UNITS_WITHIN_GUARDS); i++)
+    if (slopes_along(j, x, UNITS_WITHIN_GUARDS[i]) == SLOPE_CONFIRMED) found = SLOPE_CONFIRMED;
+  return found;
 }
 
 /* Each distance has a blind spot. The nearest may be lost in a sum, and so miss a kink. The other may leap
@@ -241,12 +250,6 @@ static bool holds_at_other_distance(smooth_judge *j, place x) {
   return holds;
 }
 
-static bool is_certain(smooth_judge *j, place x) {
-  for (int side = 4; side < j->base.p->effort.sides && j->is_smooth; side++) look_aside(j, side, 0);
-  return j->is_smooth && !*j->error && j->suspect[x.claim][x.element] && differences_agree(j, x) &&
-         holds_at_other_distance(j, x);
-}
-
 /* The suspect of this claim that is furthest off; its element is negative if there is none. */
 static place worst_of(const smooth_judge *j, int i, int64_t *count) {
   place worst = {i, -1};
@@ -259,6 +262,20 @@ static place worst_of(const smooth_judge *j, int i, int64_t *count) {
     worst.element = k;
   }
   return worst;
+}
+
+/* Random sides miss a function that is another along an axis, as x / y is. */
+static bool is_certain(smooth_judge *j, place x) {
+  for (int side = 4; side < j->base.p->effort.sides && j->is_smooth; side++) look_aside(j, side, 0);
+  bool holds = j->is_smooth && !*j->error && j->suspect[x.claim][x.element] &&
+               differences_along(j, x) == SLOPE_CONFIRMED;
+  for (int i = 0, tried = 0; holds && i < j->base.p->claim_count && tried < MOST_SUSPECTS; i++) {
+    place other = worst_of(j, i, &(int64_t){0});
+    if (i == x.claim || other.element < 0) continue;
+    tried++;
+    holds = differences_along(j, other) != SLOPE_REFUTED;
+  }
+  return holds && holds_at_other_distance(j, x);
 }
 
 static void convict(smooth_judge *j) {

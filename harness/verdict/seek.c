@@ -8,7 +8,7 @@
 /* Points with rows and channels of many sizes reach a side of many branches at once. */
 static const double SPREADS[] = {8, 64, 1024};
 /* Integers are drawn again so often, or for this much work. Most tests of an index are of its bounds. */
-enum { MOST_REDRAWS = 600, INDEX_REDRAWS = 40 };
+enum { MOST_REDRAWS = 600, INDEX_REDRAWS = 40, GAP_REDRAWS = 6 };
 static const double REDRAWING_WORK = 1e8;
 
 /* Side 2 i is the negative one of branch i, and 2 i + 1 the positive. */
@@ -95,6 +95,18 @@ static GArray *constants_behind(const graph *g, values roots) {
   return found;
 }
 
+/* The margin of two integers being equal tells how far apart they are, though not which way. */
+static void close_gaps(tour *t, screen *s) {
+  for (int i = 0; i < s->tests.n; i++) {
+    int side = g_array_index(s->sides, int, i);
+    if (side < 0 || branch_of(t, side)->depth == 0 || !lacks(t, side) || !is_clean(t)) continue;
+    double gap = round(0.5 - plan_output(s->plan, i)->f);
+    if (!(gap > 0 && gap < G_MAXINT)) continue;
+    visit_if_new(t, s, sampler_shift_integers(t->points, gap));
+    if (is_clean(t)) visit_if_new(t, s, sampler_shift_integers(t->points, -2 * gap));
+  }
+}
+
 static void seek_by_redrawing(tour *t) {
   g_auto(screen) s = screen_new(t, true);
   if (!s.plan) return;
@@ -107,6 +119,7 @@ static void seek_by_redrawing(tour *t) {
   for (int n = 0; n < redraws && screen_lacks(t, &s); n++) {
     if (n == 0) sampler_draw_scaled(t->points, t->number, 1);
     visit_if_new(t, &s, sampler_redraw_discrete(t->points, n, constants));
+    if (n < GAP_REDRAWS) close_gaps(t, &s);
   }
 }
 
@@ -128,13 +141,13 @@ static bool steer_to_side(tour *t, steerer *s, int side, int attempt) {
   value margin = margin_of(t, side);
   return attempt == 3 ? steer_to_edge(s, margin)
          : moves_all  ? steer_lift(s, margin, 1)
-                      : steer_across(s, margin);
+                      : steer_across(s, margin, branch_of(t, side)->depth);
 }
 
 /* Layers repeat a decision on lines of their own. */
 static void *kind_of(const tour *t, int side) {
   const node *n = branch_of(t, side)->at;
-  uint64_t key = mix(n->op, (uint64_t)side % 2 + 2 * (uint64_t)branch_of(t, side)->is_window);
+  uint64_t key = mix(n->op, (uint64_t)side % 2 + 2 * (uint64_t)(branch_of(t, side)->depth > 0));
   for (int k = 0; k < n->in.n; k++) {
     cell c = {.i = behind_views(t->p->g, n->in.at[k])->op};
     constant_cell(t->p->g, n->in.at[k], &c);

@@ -4,6 +4,8 @@
 #include "support/error.h"
 #include "support/mix.h"
 
+#include <math.h>
+
 /* A special point that is outside the domain is replaced, up to this many in all. */
 enum { SPECIAL_ATTEMPTS = 12 };
 
@@ -95,6 +97,18 @@ static void visit_large_values(evidence *e, point_kind kind) {
     visit_special(e, j, kind, (visit){sampler_draw_large(e->points, n, kind == AT_HUGE_VALUES), (uint64_t)n});
 }
 
+static void visit_rare_data(evidence *e) {
+  double agreement = e->p->effort.single_point ? 0 : INFINITY;
+  for (int i = 0; i < e->result->gradient_count; i++)
+    if (!e->result->gradients[i].zero) agreement = fmax(agreement, e->result->gradients[i].error);
+  g_autoptr(GArray) scales = sampler_epsilon_scales(e->points, agreement, &e->error);
+  for (guint n = 0; n < scales->len && may_pass(e); n++)
+    visit_special(e, NULL, AT_ORDINARY,
+                  (visit){sampler_draw_scaled(e->points, 0, g_array_index(scales, double, n)), n});
+  point missing = may_pass(e) ? sampler_draw_missing(e->points) : NULL;
+  if (missing) visit_special(e, NULL, AT_ORDINARY, (visit){missing});
+}
+
 static bool visits_special_points(const problem *p) {
   return p->flat && !p->options.no_edges && !p->data_loop_line;
 }
@@ -136,6 +150,7 @@ evidence *reach_verdict(sampler *points, case_result *result) {
     power_watch(e->seen.power, p);
   }
   evidence_conclude(e);
+  if (result->points && visits_special_points(p) && may_pass(e)) visit_rare_data(e);
   if (points->extra && may_pass(e)) visit_extra(e);
   if (result->points) visit_special_points(e);
   case_report_error(result, e->error);

@@ -25,6 +25,7 @@ struct numeric {
   values outputs;
   numeric_bars bars;
   frozen frozen;
+  graph *loose; /* the replay's arguments, but every decision is free */
   plan *replayer, *unfrozen, *decider;
   rounding *rounding;
   GError *error;
@@ -57,6 +58,7 @@ void numeric_free(numeric *n) {
   plan_free(n->unfrozen);
   plan_free(n->decider);
   rounding_free(n->rounding);
+  graph_free(n->loose);
   graph_free(n->frozen.replay);
   g_clear_error(&n->error);
   arena_free(n->memory);
@@ -146,8 +148,8 @@ VECTORIZED static double weighted_change(const cell *weights, const cell *after,
 }
 
 static double change_in(numeric *n, const plan *evaluated) {
-  double change = 0;
-  for (int i = 0; i < n->outputs.n; i++)
+  double change = n->error ? NAN : 0;
+  for (int i = 0; i < n->outputs.n && !n->error; i++)
     change +=
         weighted_change(n->at.cotangents[i], plan_output(evaluated, i), n->at.outputs[i], output_count(n, i));
   put_element_back(n);
@@ -246,20 +248,28 @@ estimate numeric_confirm(numeric *n, const heading *h, const prediction *expecte
   return best;
 }
 
-/* Plans that only some points need are made when first asked for. */
-static bool have_plan(numeric *n, plan **p, values outputs) {
-  if (!*p && !n->error) *p = plan_new(n->base, outputs, &n->error);
+/* A value whose gradient is stopped is no decision, and stays where it is. */
+static bool have_unfrozen(numeric *n) {
+  if (n->unfrozen || n->error) return !n->error;
+  n->loose = graph_new();
+  values arguments = graph_arguments_like(n->loose, n->frozen.replay, graph_arguments(n->frozen.replay));
+  g_autofree value *map = graph_bind(n->base, (values){n->argument_count, arguments.at});
+  for (int i = 0; i < n->frozen.tape.n; i++)
+    if (node_at(n->base, n->frozen.tape.at[i])->op == OP_STOP_GRADIENT)
+      map[n->frozen.tape.at[i]] = arguments.at[n->argument_count + i];
+  n->unfrozen = plan_new(n->loose, graph_substitute(n->loose, n->base, n->outputs, map), &n->error);
   return !n->error;
 }
 
 bool numeric_keeps_ties(numeric *n, const heading *h, double distance) {
   values tape = n->frozen.tape;
-  bool kept = have_plan(n, &n->decider, tape);
+  if (!n->decider && !n->error) n->decider = plan_new(n->base, tape, &n->error);
+  bool kept = !n->error;
   n->heading = h, n->stale = ALL;
   for (int side = -1; side <= 1 && kept; side += 2) {
     displace(n, side * distance);
     plan_run(n->decider, n->arguments, first_error(n));
-    for (int i = 0; i < tape.n; i++)
+    for (int i = 0; i < tape.n && !n->error; i++)
       for (int64_t k = 0; k < count_of(n->base, tape.at[i]); k++)
         kept &= plan_output(n->decider, i)[k].i == n->at.tape[i][k].i;
     put_element_back(n);
@@ -276,12 +286,12 @@ static double free_change_at(double t, void *context) {
 }
 
 double numeric_free_change(numeric *n, const heading *h, double step, bool *leaves) {
-  if (!have_plan(n, &n->unfrozen, n->outputs)) return NAN;
+  if (!have_unfrozen(n)) return NAN;
   n->heading = h;
   n->stale = ALL;
   *leaves |= isnan(free_change_at(step, n));
   double furthest = 0;
-  for (int i = 0; i < n->outputs.n; i++)
+  for (int i = 0; i < n->outputs.n && !n->error; i++)
     for (int64_t k = 0; k < output_count(n, i); k++)
       furthest = fmax(furthest, fabs(plan_output(n->unfrozen, i)[k].f - n->at.outputs[i][k].f));
   return furthest;
@@ -292,7 +302,7 @@ double numeric_free_change(numeric *n, const heading *h, double step, bool *leav
 static double moved_share(numeric *n, double *one) {
   free_change_at(ONE_SIDED_STEP, n);
   double moved = 0, all = 0;
-  for (int i = 0; i < n->outputs.n; i++)
+  for (int i = 0; i < n->outputs.n && !n->error; i++)
     for (int64_t k = 0; k < output_count(n, i); k++) {
       double weight = fabs(n->at.cotangents[i][k].f), y = n->at.outputs[i][k].f;
       all += weight * fabs(y);
@@ -306,7 +316,7 @@ static double moved_share(numeric *n, double *one) {
  * quotient. Its weights add up to under 200 / h, and its nearest sample is at h / 4. */
 estimate numeric_one_sided(numeric *n, const heading *h) {
   estimate e = {SLOPE_UNRESOLVED, NAN, INFINITY};
-  if (!have_plan(n, &n->unfrozen, n->outputs)) return e;
+  if (!have_unfrozen(n)) return e;
   /* The measured noise is that of many ulps an op, where a few are enough beside such weights. */
   const double noise_ulps = 4, weights = 200;
   n->heading = h;
@@ -327,11 +337,11 @@ estimate numeric_one_sided(numeric *n, const heading *h) {
 bool numeric_is_smooth(numeric *n, const heading *h, double distance) {
   if (n->frozen.tape.n == 0) return true;
   n->heading = h;
-  bool smooth = have_plan(n, &n->unfrozen, n->outputs);
+  bool smooth = have_unfrozen(n);
   for (int side = -1; side <= 1 && smooth; side += 2) {
     evaluate_at(n, side * distance);
     plan_run(n->unfrozen, n->arguments, first_error(n));
-    for (int i = 0; i < n->outputs.n; i++) {
+    for (int i = 0; i < n->outputs.n && !n->error; i++) {
       const cell *held = plan_output(n->replayer, i), *loose = plan_output(n->unfrozen, i),
                  *base = n->at.outputs[i];
       /* The two round alike except in a few ops; a crossed kink shows as a share of the whole change. */

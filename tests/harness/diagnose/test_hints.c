@@ -6,7 +6,7 @@ static void assert_hint(const char *text, const char *option, const char *word) 
   const char *path = scratch_file("pair.mlir", text);
   g_auto(outcome) failed = VJPCHECK("check", path, "--wrt", "0"),
                   accepted = VJPCHECK("check", path, "--wrt", "0", option, word);
-  g_autofree char *named = g_strjoin(" ", option, word, NULL);
+  g_autofree char *named = g_strjoin(" ", option, g_str_equal(option, "--rtol") ? NULL : word, NULL);
   cr_assert(failed.code == VERDICT_FAIL && accepted.code == VERDICT_PASS, "%s%s", failed.out, accepted.out);
   assert_contains(failed.out, named);
 }

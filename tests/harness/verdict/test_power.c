@@ -138,3 +138,44 @@ Test(power, every_report_gives_the_figure) {
     assert_contains(o.out, "every op to 4e-06");
   }
 }
+
+Test(power, the_second_bound_of_a_clamp_has_a_window_too) {
+  const char *clamp =
+      CONSTANT("lo", "-5.0") CONSTANT("hi", "300.0") "%a = maximum %x, %lo; %y = minimum %a, %hi;";
+#define BETWEEN(high)                                                                                        \
+  ZERO CONSTANT("lo", "-5.0") CONSTANT("hi", high) "%p = compare GT, %x, %lo$? %q = compare LT, %x, %hi$? "  \
+                                                   "%t = select %p, %dy, %z$! %y = select %q, %t, %z$!"
+  assert_twins("600000xf32", clamp, BETWEEN("299.9"), BETWEEN("300.0"));
+}
+
+Test(power, integers_are_made_equal_to_a_bound) {
+#define SHARD(order)                                                                                         \
+  ZERO "%a = constant dense<70001> : $D\n%b = constant dense<123456> : $D\n%c = constant dense<17> : $D\n"   \
+       "%s = subtract %m, %a : $D\n%l = subtract %s, %c : $D\n%p = compare " order                           \
+       ", %l, %b : ($D, $D) -> tensor<i1>\n"
+  assert_twins_with_data("i32", SHARD("LT") "%y = select %p, %x, %z : tensor<i1>, $T\n",
+                         SHARD("LE") "%y = select %p, %dy, %z : tensor<i1>, $T\n",
+                         SHARD("LT") "%y = select %p, %dy, %z : tensor<i1>, $T\n");
+}
+
+Test(power, data_is_made_as_small_as_an_epsilon) {
+#define ROOT(epsilon) CONSTANT("e", epsilon) "%s = multiply %x, %x; %t = add %s, %e; %r = sqrt %t;"
+#define OVER_ROOT "%q = divide %x, %r; %y = multiply %q, %dy;"
+  assert_twins("6xf32", ROOT("1.0e-20") "%y = convert %r;", ROOT("1.0e-24") OVER_ROOT,
+               ROOT("1.0e-20") OVER_ROOT);
+}
+
+Test(power, data_that_is_tested_for_nan_has_some) {
+#define MISSING ZERO "%p = compare NE, %m, %m$? %k = select %p, %z, %m$!"
+  assert_twins_with_data("6xf32", MISSING "%y = multiply %x, %k;", "%y = multiply %dy, %m;",
+                         MISSING "%y = multiply %dy, %k;");
+}
+
+Test(power, a_straight_through_estimator_is_sought_at_its_thresholds_too) {
+  const char *forward = CONSTANT("c", "300.0") "%a = minimum %x, %c; %y = round_nearest_even %a;";
+#define UNDER(bound) ZERO CONSTANT("c", bound) "%p = compare LT, %x, %c$? %y = select %p, %dy, %z$!"
+  assert_verdict_with((check_options){.straight_through = true}, VERDICT_FAIL, "6xf32", forward,
+                      UNDER("300.01"));
+  assert_verdict_with((check_options){.straight_through = true}, VERDICT_PASS, "6xf32", forward,
+                      UNDER("300.0"));
+}
