@@ -148,6 +148,9 @@ def confirm_failure(number: int, folder: Path) -> str | None:
             else "is not finite where the function is differentiable"
         )
     fits, narrow = run(type_of(number))
-    if inside and fits and np.isfinite(gradient).all() and not np.isfinite(narrow).all():
+    largest = np.abs(gradient).max(axis=(-2, -1), keepdims=True)
+    # Rounding alone does not lose half of an entry that matters.
+    kept = np.abs(narrow - gradient) <= np.maximum(np.abs(gradient) / 2, largest / 100)
+    if inside and fits and np.isfinite(gradient).all() and not kept.all():
         return "overflows its type"
     return None

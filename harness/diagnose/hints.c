@@ -157,8 +157,8 @@ static void hint_at_factors(const problem *p, case_result *result) {
   int rescaled = 0;
   double worst = 0;
   for (const gradient_result *g = result->gradients; g < result->gradients + result->gradient_count; g++) {
-    if (g->verdict == VERDICT_FAIL)
-      worst = g->worst.count && isfinite(g->error) ? fmax(worst, g->error) : INFINITY;
+    bool is_near = g->worst.count && fabs(g->worst.emitted / g->worst.reference - 1) < SOLVER_ERROR;
+    if (g->verdict == VERDICT_FAIL) worst = is_near && isfinite(g->error) ? fmax(worst, g->error) : INFINITY;
     rescaled += g->looks_like && g->looks_like->kind == REASON_SCALED;
   }
   if (p->flat && worst < (any_op(p->files.forward->g, is_a_loop) ? SOLVER_ERROR : FITTED_ERROR))

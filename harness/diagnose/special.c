@@ -40,7 +40,8 @@ static bool *find_trouble(const problem *p, value claimed, const failure *f, boo
 /* Keeps, of the ops by which it reaches the claim, those where it starts and those that take it up. */
 static void keep_sources(const problem *p, value claimed, bool *trouble) {
   g_autofree bool *leads = g_new0(bool, p->known), *starts = g_new0(bool, p->known);
-  leads[claimed] = true;
+  /* If it is finite, an overflow has been divided away somewhere. */
+  for (value v = 1; v <= claimed; v++) leads[v] = trouble[claimed] ? v == claimed : trouble[v];
   for (value v = claimed; v > NO_VALUE; v--) {
     const node *n = node_at(p->g, v);
     starts[v] = leads[v];

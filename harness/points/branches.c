@@ -18,13 +18,28 @@ typedef struct {
 
 static value difference(graph *g, value a, value b) { return op_convert(g, op_sub(g, a, b), F64); }
 
+/* Operand `k` of a decision. The second bound of a clamp decides on the same value as the first, which has a
+ * slope even where the first bound holds. */
+static value decided_on(const graph *g, const node *n, int k) {
+  const node *inner = behind_aliases(g, n->in.at[k]);
+  cell threshold = {0}, bound = {0};
+  if ((inner->op != OP_MAXIMUM && inner->op != OP_MINIMUM) || !constant_cell(g, n->in.at[!k], &threshold) ||
+      !type_equal(&inner->type, type_of(g, n->in.at[k])))
+    return n->in.at[k];
+  for (int i = 0; i < 2; i++)
+    if (constant_cell(g, inner->in.at[!i], &bound) &&
+        (inner->op == OP_MAXIMUM ? bound.f < threshold.f : bound.f > threshold.f))
+      return inner->in.at[i];
+  return n->in.at[k];
+}
+
 /* A test for equality, or against an infinity, has no second side at a smooth point. */
 static value own_margin(graph *g, const node *n) {
   cell c = {0};
   if (n->in.n == 0 || n->count == 0 || !is_float(g, n->in.at[0])) return NO_VALUE;
   for (int k = 0; k < n->in.n; k++)
     if (constant_cell(g, n->in.at[k], &c) && !isfinite(c.f)) return NO_VALUE;
-  value a = n->in.at[0], b = n->in.at[n->in.n - 1];
+  value a = n->in.n == 2 ? decided_on(g, n, 0) : n->in.at[0], b = n->in.n == 2 ? decided_on(g, n, 1) : a;
   switch (n->op) {
   case OP_COMPARE: {
     direction is = ((const compare_attr *)n->attr)->is;
@@ -143,21 +158,13 @@ static value *steered_cotangents(const problem *p) {
   return steered;
 }
 
-/* The second bound of a clamp decides on the same value as the first. */
-static value behind_clamp(const graph *g, value v) {
-  const node *n = behind_aliases(g, v);
-  for (int k = 0; k < 2 && (n->op == OP_MAXIMUM || n->op == OP_MINIMUM); k++)
-    if (constant_cell(g, n->in.at[!k], &(cell){0})) return behind_aliases(g, n->in.at[k])->id;
-  return n->id;
-}
-
 /* For a decision between a value and a constant, that value; otherwise NO_VALUE. */
 static value thresholded(const graph *g, const branch *b, double *threshold) {
   cell c = {0};
   for (int k = 0; k < 2 && b->can_move && b->at->in.n == 2 && is_float(g, b->at->in.at[0]); k++)
     if (constant_cell(g, b->at->in.at[!k], &c)) {
       *threshold = c.f;
-      return behind_clamp(g, b->at->in.at[k]);
+      return behind_aliases(g, decided_on(g, b->at, k))->id;
     }
   return NO_VALUE;
 }

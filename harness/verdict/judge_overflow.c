@@ -6,7 +6,8 @@
 
 #include <math.h>
 
-/* Its own values are the references; then, kept to their ranges, the outputs and the claims. */
+/* Its own values are the references; the outputs and the claims, kept to their ranges; the claims with only
+ * their overflows; and the claims over the reals. */
 typedef struct {
   judge base;
   const choice *usual;
@@ -14,13 +15,27 @@ typedef struct {
 
 static double largest_finite(dtype t) { return cell_from_bits(t, cell_to_bits(t, dtype_highest(t)) - 1).f; }
 
-value within_type(graph *g, const node *n, values operands, void *unused) {
+static bool has_a_range(const node *n) {
+  return dtype_is_float(n->type.element) && n->type.element != F64 && !op_is_view(n->op) &&
+         n->op != OP_CONSTANT;
+}
+
+static value with_overflow(graph *g, const node *n, values operands, void *unused) {
   value v = n->in.n ? graph_copy_node(g, n, operands) : n->id;
-  dtype t = n->type.element;
-  if (!dtype_is_float(t) || t == F64 || op_is_view(n->op) || n->op == OP_CONSTANT) return v;
-  value size = op_unary(g, OP_ABS, v);
-  value small = op_select(g, op_compare_to(g, LT, size, cell_from_bits(t, 1).f / 2), op_like(g, v, 0), v);
-  return op_select(g, op_compare_to(g, GT, size, largest_finite(t)), op_scale(g, v, INFINITY), small);
+  if (!has_a_range(n)) return v;
+  value is_past = op_compare_to(g, GT, op_unary(g, OP_ABS, v), largest_finite(n->type.element));
+  return op_select(g, is_past, op_scale(g, v, INFINITY), v);
+}
+
+value within_type(graph *g, const node *n, values operands, void *unused) {
+  value v = with_overflow(g, n, operands, NULL);
+  if (!has_a_range(n)) return v;
+  value is_lost = op_compare_to(g, LT, op_unary(g, OP_ABS, v), cell_from_bits(n->type.element, 1).f / 2);
+  return op_select(g, is_lost, op_like(g, v, 0), v);
+}
+
+static double multiple_of(const overflow_judge *j, int i) {
+  return isfinite(j->usual[i].multiple) ? fabs(j->usual[i].multiple) : 1;
 }
 
 static bool truth_fits(const overflow_judge *j) {
@@ -30,19 +45,31 @@ static bool truth_fits(const overflow_judge *j) {
     fits &= relative_distance(j->base.own[p->claim_count + i], j->base.outputs[i],
                               count_of(p->g, p->outputs.at[i]), 1) <= FITTING_FORWARD;
   for (int i = 0; i < p->claim_count; i++) {
-    double multiple = isfinite(j->usual[i].multiple) ? j->usual[i].multiple : 1;
     double most = largest_finite(element_of(p->g, p->claims[i].input)) / GRADIENT_HEADROOM;
-    for (int64_t k = 0; k < claim_size(p, i); k++) fits &= fabs(j->base.own[i][k].f * multiple) <= most;
+    for (int64_t k = 0; k < claim_size(p, i); k++)
+      fits &= fabs(j->base.own[i][k].f) * multiple_of(j, i) <= most;
   }
   return fits;
+}
+
+/* A quotient by what has overflowed is a quiet zero. That is harmless where the slope is all but zero. */
+static bool overflows(const overflow_judge *j, int i) {
+  const problem *p = j->base.p;
+  const cell **in_range = j->base.own + p->claim_count + p->outputs.n;
+  const cell *overflowed = in_range[p->claim_count + i], *real = in_range[2 * p->claim_count + i];
+  double largest = j->usual[i].size * multiple_of(j, i), lost = 0;
+  for (int64_t k = 0; k < claim_size(p, i); k++) {
+    largest = fmax(largest, fabs(real[k].f));
+    lost = fmax(lost, fabs(overflowed[k].f - real[k].f));
+  }
+  return !cells_are_finite(in_range[i], claim_size(p, i)) || lost > OVERFLOW_SHARE * largest;
 }
 
 static const ruling *rule_on_overflow(judge *base, const visit *v, GError **error) {
   const problem *p = base->p;
   if (!judge_move_to(base, v->at, error) || !truth_fits((overflow_judge *)base)) return &base->ruling;
   for (int i = 0; i < p->claim_count; i++)
-    if (!cells_are_finite(base->own[p->claim_count + p->outputs.n + i], claim_size(p, i)))
-      judge_convict(base, i, (reason){REASON_OVERFLOWS});
+    if (overflows((overflow_judge *)base, i)) judge_convict(base, i, (reason){REASON_OVERFLOWS});
   return judge_rule_by_claims(base);
 }
 
@@ -50,10 +77,14 @@ judge *overflow_judge_new(const sampler *points, const choice *usual) {
   const problem *p = points->p;
   overflow_judge *j = judge_alloc(sizeof *j, (judge){.p = p, .rule = rule_on_overflow});
   graph *g = p->g;
-  g_autofree value *map = g_new0(value, g->size);
-  values references = NO_VALUES, claimed = values_append(g, p->outputs, chosen_candidates(p, usual));
-  for (int i = 0; i < p->claim_count; i++) values_push(g, &references, p->claims[i].reference);
+  g_autofree value *in_range = g_new0(value, g->size);
+  values own = NO_VALUES, claimed = chosen_candidates(p, usual);
+  for (int i = 0; i < p->claim_count; i++) values_push(g, &own, p->claims[i].reference);
+  values both = values_append(g, p->outputs, claimed);
+  own = values_append(g, own, graph_transform(g, g, both, in_range, within_type, NULL));
+  g_autofree value *overflowed = g_new0(value, g->size);
+  own = values_append(g, own, graph_transform(g, g, claimed, overflowed, with_overflow, NULL));
   j->usual = usual;
-  judge_watch(&j->base, values_append(g, references, graph_transform(g, g, claimed, map, within_type, NULL)));
+  judge_watch(&j->base, values_append(g, own, claimed));
   return &j->base;
 }

@@ -130,6 +130,8 @@ static const double TAME_BAR = 1e-2, FLAT_SLOPE = 1e-3;
 /* The forward fits its type if keeping to the range changes it by less than bf16's rounding does. The true
  * gradient must leave room to be summed. */
 static const double FITTING_FORWARD = 1e-2, GRADIENT_HEADROOM = 2;
+/* An overflow that leaves a gradient finite counts by the same measure, as a share of its largest entry. */
+static const double OVERFLOW_SHARE = 1e-2;
 
 /* ---- Compiled kernels, whose backward may lose half of its digits. ---- */
 

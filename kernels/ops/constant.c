@@ -31,7 +31,11 @@ value op_positions(graph *g, dims shape) {
 bool constant_cell(const graph *g, value v, cell *c) {
   const node *n = behind_views(g, v);
   if (node_is_splat(n)) *c = *(const cell *)n->attr;
-  return node_is_splat(n);
+  /* JAX writes the bounds of clip(x, 0, 6) as integers. */
+  if (n->op != OP_CONVERT || !dtype_is_float(n->type.element) || !constant_cell(g, n->in.at[0], c))
+    return node_is_splat(n);
+  c->f = cell_to_real(element_of(g, n->in.at[0]), *c);
+  return true;
 }
 
 bool is_constant(const graph *g, value v, double x) {

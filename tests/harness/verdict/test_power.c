@@ -179,3 +179,27 @@ Test(power, a_straight_through_estimator_is_sought_at_its_thresholds_too) {
   assert_verdict_with((check_options){.straight_through = true}, VERDICT_PASS, "6xf32", forward,
                       UNDER("300.0"));
 }
+
+Test(power, a_bound_behind_another_is_reached) {
+#define PLACE CONSTANT("c", "200.0") ZERO "%u = subtract %x, %c;"
+  const char *forward = PLACE "%i = constant dense<50> : tensor<1xi32>\n%top = convert %i : (tensor<1xi32>) "
+                              "-> $T\n%a = maximum %u, %z; %y = minimum %a, %top;";
+  assert_verdict(VERDICT_FAIL, "1xf32", forward, PLACE "%p = compare GT, %u, %z$? %y = select %p, %dy, %z$!");
+}
+
+Test(power, an_overflow_that_is_divided_away_fails) {
+#define WIDE                                                                                                 \
+  "%w = convert %x : ($T) -> $D\n%k = constant dense<64.0> : $D\n%one = constant dense<1.0> : $D\n"          \
+  "%s = multiply %w, %w : $D\n%t = multiply %s, %k : $D\n"
+#define SLOPE_OVER(quotient) CONSTANT("c", "128.0") "%n = multiply %x, %c;" quotient "%y = multiply %q, %dy;"
+  const char *forward = WIDE "%l = log_plus_one %t : $D\n%y = convert %l : ($D) -> $T\n";
+  const char *backwards[] = {
+      WIDE SLOPE_OVER("%d = add %t, %one : $D\n%h = convert %d : ($D) -> $T\n%q = divide %n, %h;"),
+      WIDE SLOPE_OVER("%d = add %t, %one : $D\n%h = convert %n : ($T) -> $D\n%r = divide %h, %d : $D\n"
+                      "%q = convert %r : ($D) -> $T\n")};
+  for (int right = 0; right < 2; right++) {
+    g_autofree char *text = pair_text_with_data("16xf16", "16xf32", forward, backwards[right]);
+    g_autoptr(case_result) result = check_text(text, &(check_options){.wrt = (char *[]){"x", NULL}});
+    cr_assert_eq(result->verdict, right ? VERDICT_PASS : VERDICT_FAIL, "%s\n%s", summary_of(result), text);
+  }
+}
