@@ -243,7 +243,8 @@ GArray *find_branches(const problem *p, const role *roles) {
                 op_has(n->op, FLATTENS),
                 .can_move = moves[v],
                 .can_redraw = !moves[v],
-                .is_bound = !moves[v] && indexes[v],
+                .is_bound = !moves[v] && indexes[v] &&
+                            !(n->op == OP_COMPARE && ((const compare_attr *)n->attr)->is < LT),
                 .margin = compound ? margins[v] : own_margin(g, n),
                 .guard = guards[v],
                 .cotangent = steered[v]};

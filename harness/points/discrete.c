@@ -9,8 +9,9 @@
 
 /* The shares of elements that are negative, are a landmark, and repeat an earlier one. */
 static const double NEGATIVES = 0.3, LANDMARKS = 0.25, REPEATS = 0.125;
-static const double LARGEST_NUMBER = 1e6;
-enum { ROOM_FOR_ENDS = 8, ALIKE_EVERY = 5 };
+/* Most numbers are counts. A few are times, and two of those can still be added in 32 bits. */
+static const double LARGEST_COUNT = 1e6, LARGEST_NUMBER = 0x1p30;
+enum { ROOM_FOR_ENDS = 8, ALIKE_EVERY = 5, LARGEST_EVERY = 8 };
 
 static int64_t below(gsl_rng *rng, double count) { return (int64_t)(gsl_rng_uniform(rng) * count); }
 static double choices_of(const role *r) { return MAX(floor(r->high) - ceil(r->low) + 1, 1); }
@@ -24,8 +25,8 @@ static void draw_distinct(const role *r, int64_t count, gsl_rng *rng, cell *to) 
 }
 
 /* Of any order of magnitude. A scalar is likely a count of steps, and stays positive. */
-static cell draw_number(const node *x, gsl_rng *rng) {
-  double most = MIN(cell_to_real(x->type.element, dtype_highest(x->type.element)), LARGEST_NUMBER),
+static cell draw_number(const node *x, double largest, gsl_rng *rng) {
+  double most = MIN(cell_to_real(x->type.element, dtype_highest(x->type.element)), largest),
          size = pow(most + 1, gsl_rng_uniform(rng));
   bool negative = x->count > 1 && dtype_is_signed(x->type.element) && gsl_rng_uniform(rng) < NEGATIVES;
   return cell_from_real(x->type.element, negative ? -size : size);
@@ -33,9 +34,12 @@ static cell draw_number(const node *x, gsl_rng *rng) {
 
 /* Some repeat an earlier one on purpose: a backward that overwrites where it should add shows only then. Both
  * ends of the range are there too, as a padding row may be. */
-static void draw_mixed(const role *r, const node *x, bool wide, gsl_rng *rng, cell *to) {
+static void draw_mixed(const role *r, const node *x, int number, gsl_rng *rng, cell *to) {
+  bool wide = r->is_number && number % 2;
+  double largest = number % LARGEST_EVERY == LARGEST_EVERY - 1 ? LARGEST_NUMBER : LARGEST_COUNT;
   for (int64_t k = 0; k < x->count; k++) {
-    to[k] = wide ? draw_number(x, rng) : (cell){.i = (int64_t)ceil(r->low) + below(rng, choices_of(r))};
+    to[k] =
+        wide ? draw_number(x, largest, rng) : (cell){.i = (int64_t)ceil(r->low) + below(rng, choices_of(r))};
     if (r->landmark_count && gsl_rng_uniform(rng) < LANDMARKS)
       to[k].i = (int64_t)r->landmarks[below(rng, r->landmark_count)];
     if (k > 0 && gsl_rng_uniform(rng) < REPEATS) to[k] = to[below(rng, (double)k)];
@@ -52,7 +56,7 @@ static void draw_integers(const role *r, const node *x, int number, gsl_rng *rng
   else if (x->count > 1 && number % ALIKE_EVERY == ALIKE_EVERY - 1)
     cells_fill(to, x->count, (cell){.i = (int64_t)alike[number / ALIKE_EVERY % G_N_ELEMENTS(alike)]});
   else
-    draw_mixed(r, x, r->is_number && number % 2, rng, to);
+    draw_mixed(r, x, number, rng, to);
 }
 
 static int64_t row_width(const node *x) {
@@ -105,15 +109,27 @@ static bool may_take(const role *r, const node *x, double number) {
   return r->is_number ? number >= 0 || x->count > 1 : number >= r->low && number <= r->high;
 }
 
+void repeat_across_arguments(sampler *s, int i, gsl_rng *rng) {
+  int other = i - 1;
+  while (other >= 0 && s->roles[other].kind != ROLE_INTEGER) other--;
+  const role *r = &s->roles[i];
+  const node *x = argument_at(s->p, i);
+  if (other < 0 || r->distinct) return;
+  for (int64_t k = 0; k < x->count && argument_at(s->p, other)->count; k++) {
+    double theirs = (double)s->at[other][k % argument_at(s->p, other)->count].i;
+    if (gsl_rng_uniform(rng) < REPEATS && may_take(r, x, theirs))
+      s->at[i][k] = cell_from_real(x->type.element, theirs);
+  }
+}
+
 point sampler_redraw_discrete(sampler *s, int number, const GArray *constants) {
   gsl_rng *rng = seeded(mix(~s->seed, ~(uint64_t)number));
-  double wanted = constants->len ? made_of(constants, rng) : NAN;
+  double wanted = made_of(constants, rng);
   for (int i = 0; i < argument_count(s->p); i++) {
     const role *r = &s->roles[i];
     const node *x = argument_at(s->p, i);
     if (is_discrete(r)) draw_discrete(r, x, number, rng, s->at[i]);
-    if (r->kind != ROLE_INTEGER || r->distinct || !may_take(r, x, wanted) || isnan(wanted) ||
-        gsl_rng_uniform(rng) < LANDMARKS)
+    if (r->kind != ROLE_INTEGER || r->distinct || !may_take(r, x, wanted) || gsl_rng_uniform(rng) < LANDMARKS)
       continue;
     for (int64_t k = 0; k < x->count; k++)
       if (x->count == 1 || number % 2 || gsl_rng_uniform(rng) < LANDMARKS)

@@ -40,7 +40,7 @@ static void note_roles(problem *p, const role *roles) {
     if (roles[i].kind == ROLE_MASK) problem_note(p, "%s is a mask: it is drawn as 0 or 1", p->names[i]);
     if (roles[i].kind == ROLE_INTEGER)
       problem_note(p, "%s is drawn from %.0f to %.0f%s", p->names[i], ceil(roles[i].low),
-                   floor(roles[i].high), roles[i].is_number ? ", and at some points from any size" : "");
+                   floor(roles[i].high), roles[i].is_number ? ", and at some points from far beyond" : "");
   }
 }
 

@@ -210,6 +210,7 @@ static point draw_point(sampler *s, const style *look, int number, const domain_
     else if (is_free(r) || r->kind == ROLE_RANGE || r->kind == ROLE_COTANGENT)
       draw_floats(&d, look);
     if (is_discrete(r)) draw_discrete(r, x, number, seeded(~d.seed), d.to);
+    if (r->kind == ROLE_INTEGER) repeat_across_arguments(s, i, seeded(mix(d.seed, own)));
   }
   return (point)s->at;
 }
@@ -227,9 +228,10 @@ point sampler_draw(sampler *s, int number, const domain_kind *domains) {
 /* Most slices keep their size, so that a deep network does not blow up. */
 static void spread_along(cell *x, const dims *shape, int axis, double share, double low, double high,
                          uint64_t seed) {
-  int64_t extent = shape->at[axis], count = dims_product(shape),
-          inner = axis == 0 ? count / MAX(extent, 1) : 1;
-  g_autofree double *factors = g_new(double, extent + 1);
+  int64_t extent = shape->at[axis], count = dims_product(shape);
+  if (extent < 1 || count < extent) return;
+  int64_t inner = axis == 0 ? MAX(count / extent, 1) : 1;
+  g_autofree double *factors = g_new0(double, extent);
   gsl_rng *rng = seeded(seed);
   for (int64_t i = 0; i < extent; i++)
     factors[i] = gsl_rng_uniform(rng) < share ? exp(gsl_ran_flat(rng, log(low), log(high))) : 1;

@@ -71,3 +71,5 @@ bool large_points_matter(const problem *p);
 /* For the files of this stage. The generator is the thread's own, and valid until the next call. */
 gsl_rng *seeded(uint64_t seed);
 void draw_discrete(const role *r, const node *x, int number, gsl_rng *rng, cell *to);
+/* Gives some integers of argument `i` the value of the integer argument before it, as a self-loop has. */
+void repeat_across_arguments(sampler *s, int i, gsl_rng *rng);

@@ -52,7 +52,8 @@ static bool truth_fits(const overflow_judge *j) {
   return fits;
 }
 
-/* A quotient by what has overflowed is a quiet zero. That is harmless where the slope is all but zero. */
+/* A quotient by what has overflowed is a quiet zero. That is harmless where the slope is all but zero. What
+ * only underflow loses is a matter of accuracy. */
 static bool overflows(const overflow_judge *j, int i) {
   const problem *p = j->base.p;
   const cell **in_range = j->base.own + p->claim_count + p->outputs.n;
@@ -60,7 +61,7 @@ static bool overflows(const overflow_judge *j, int i) {
   double largest = j->usual[i].size * multiple_of(j, i), lost = 0;
   for (int64_t k = 0; k < claim_size(p, i); k++) {
     largest = fmax(largest, fabs(real[k].f));
-    lost = fmax(lost, fabs(overflowed[k].f - real[k].f));
+    lost = fmax(lost, fmin(fabs(overflowed[k].f - real[k].f), fabs(in_range[i][k].f - real[k].f)));
   }
   return !cells_are_finite(in_range[i], claim_size(p, i)) || lost > OVERFLOW_SHARE * largest;
 }

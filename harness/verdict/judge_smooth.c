@@ -6,6 +6,7 @@
  * is left. */
 #include "harness/verdict/judge.h"
 
+#include "kernels/ops/build.h"
 #include "kernels/transform/decide.h"
 #include "support/mix.h"
 
@@ -129,7 +130,7 @@ static bool find_suspects(smooth_judge *j) {
       any |= j->suspect[i][k] = comparable && !is_close(j, i, x, j->limit[i][k].f);
     }
   }
-  j->is_smooth = is_continuous(j);
+  j->is_smooth = is_continuous(j) && !j->base.own[p->claim_count]->i;
   return any;
 }
 
@@ -208,30 +209,27 @@ static bool isolate(smooth_judge *j, const visit *v, place x) {
   return false;
 }
 
-/* Both one-sided slopes along the element are the limit, and not what is claimed. Or one is clearly another.
- */
-static slope_verdict slopes_along(const smooth_judge *j, place x, double unit) {
+/* Both one-sided slopes along the element are the limit, and not what is claimed. */
+static bool slopes_agree(const smooth_judge *j, place x, double unit) {
   const claim *c = &j->base.p->claims[x.claim];
   double limit = j->limit[x.claim][x.element].f, emitted = j->emitted[x.claim][x.element].f;
   double size = size_at(j, x.claim, limit);
-  slope_verdict found = SLOPE_CONFIRMED;
   for (int sign = -1; sign <= 1; sign += 2) {
     estimate e = numeric_one_sided(j->base.ruling.oracle, &(heading){NULL, c->index, x.element, sign * unit});
     double slope = e.value / (sign * unit), radius = e.radius / unit;
-    if (e.verdict != SLOPE_CONFIRMED || radius > TAME_BAR * size || fabs(emitted - slope) <= CLEAR * radius)
-      found = SLOPE_UNRESOLVED;
-    else if (!(fabs(slope - limit) <= j->precision * size))
-      return SLOPE_REFUTED;
+    if (e.verdict != SLOPE_CONFIRMED || !(fabs(slope - limit) <= j->precision * size) ||
+        fabs(emitted - slope) <= CLEAR * radius || radius > TAME_BAR * size)
+      return false;
   }
-  return found;
+  return true;
 }
 
-static slope_verdict differences_along(const smooth_judge *j, place x) {
+static bool differences_agree(const smooth_judge *j, place x) {
   const cell *input = j->at[j->base.p->claims[x.claim].index];
-  slope_verdict found = slopes_along(j, x, cells_typical_size(input, claim_size(j->base.p, x.claim)));
-  for (size_t i = 0; j->is_nearest && found != SLOPE_CONFIRMED && i < G_N_ELEMENTS(UNITS_WITHIN_GUARDS); i++)
-    if (slopes_along(j, x, UNITS_WITHIN_GUARDS[i]) == SLOPE_CONFIRMED) found = SLOPE_CONFIRMED;
-  return found;
+  bool agree = slopes_agree(j, x, cells_typical_size(input, claim_size(j->base.p, x.claim)));
+  for (size_t i = 0; j->is_nearest && i < G_N_ELEMENTS(UNITS_WITHIN_GUARDS); i++)
+    agree = agree || slopes_agree(j, x, UNITS_WITHIN_GUARDS[i]);
+  return agree;
 }
 
 /* Each distance has a blind spot. The nearest may be lost in a sum, and so miss a kink. The other may leap
@@ -264,18 +262,10 @@ static place worst_of(const smooth_judge *j, int i, int64_t *count) {
   return worst;
 }
 
-/* Random sides miss a function that is another along an axis, as x / y is. */
 static bool is_certain(smooth_judge *j, place x) {
   for (int side = 4; side < j->base.p->effort.sides && j->is_smooth; side++) look_aside(j, side, 0);
-  bool holds = j->is_smooth && !*j->error && j->suspect[x.claim][x.element] &&
-               differences_along(j, x) == SLOPE_CONFIRMED;
-  for (int i = 0, tried = 0; holds && i < j->base.p->claim_count && tried < MOST_SUSPECTS; i++) {
-    place other = worst_of(j, i, &(int64_t){0});
-    if (i == x.claim || other.element < 0) continue;
-    tried++;
-    holds = differences_along(j, other) != SLOPE_REFUTED;
-  }
-  return holds && holds_at_other_distance(j, x);
+  return j->is_smooth && !*j->error && j->suspect[x.claim][x.element] && differences_agree(j, x) &&
+         holds_at_other_distance(j, x);
 }
 
 static void convict(smooth_judge *j) {
@@ -348,6 +338,20 @@ static const ruling *rule_where_smooth(judge *base, const visit *v, GError **err
   return judge_rule_by_claims(base);
 }
 
+/* Whether the forward compares a NaN. What it then returns is an accident, and it is seldom continuous there:
+ * 0 / 0 is anything along some curve, which random sides miss. */
+static value orders_a_nan(const problem *p) {
+  graph *g = p->g;
+  value any = op_splat(g, (tensor_type){.element = I1}, 0);
+  for (value v = 1; v < p->known; v++) {
+    const node *n = node_at(g, v);
+    if (!p->forward[v] || n->op != OP_COMPARE || ((const compare_attr *)n->attr)->is < LT) continue;
+    for (int k = 0; k < 2 && is_float(g, n->in.at[k]); k++)
+      any = op_binary(g, OP_OR, any, op_reduce_all(g, OP_OR, op_compare(g, NE, n->in.at[k], n->in.at[k])));
+  }
+  return any;
+}
+
 static void clear(judge *base) { plan_free(((smooth_judge *)base)->beside); }
 
 judge *smooth_judge_new(const sampler *points, const choice *usual) {
@@ -367,6 +371,6 @@ judge *smooth_judge_new(const sampler *points, const choice *usual) {
     j->limit[i] = arena_array(memory, cell, claim_size(p, i));
     j->suspect[i] = arena_array(memory, bool, claim_size(p, i));
   }
-  judge_watch(&j->base, chosen_candidates(p, usual));
+  judge_watch(&j->base, values_append(p->g, chosen_candidates(p, usual), VALUES(orders_a_nan(p))));
   return &j->base;
 }

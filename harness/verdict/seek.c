@@ -7,6 +7,8 @@
 
 /* Points with rows and channels of many sizes reach a side of many branches at once. */
 static const double SPREADS[] = {8, 64, 1024};
+/* Larger data may take a loop to the end of a tape. */
+static const double LOOP_SCALES[] = {300, 3000, 30000};
 /* Integers are drawn again so often, or for this much work. Most tests of an index are of its bounds. */
 enum { MOST_REDRAWS = 600, INDEX_REDRAWS = 40, GAP_REDRAWS = 6 };
 static const double REDRAWING_WORK = 1e8;
@@ -32,6 +34,14 @@ static point_outcome visit_sought(tour *t, point at) {
   if (r && r->outcome != POINT_TIED) evidence_add(t->e, &t->last, r);
   t->number++;
   return r ? r->outcome : POINT_UNUSABLE;
+}
+
+/* Such a point earns nothing by agreeing. Returns NULL unless it did. */
+static const ruling *look_for_failure(tour *t, point at) {
+  const ruling *r = judge_at(t, at);
+  if (r) evidence_add_failure(t->e, AT_ORDINARY, &t->last, r);
+  t->number++;
+  return r && r->outcome == POINT_AGREES ? r : NULL;
 }
 
 static point_outcome visit_steered(tour *t) {
@@ -84,6 +94,7 @@ static bool screen_lacks(const tour *t, const screen *s) {
 
 static GArray *constants_behind(const graph *g, values roots) {
   GArray *found = g_array_new(FALSE, FALSE, sizeof(double));
+  g_array_append_val(found, (double){1});
   g_autofree bool *needed = graph_cone(g, roots);
   for (value v = 1; v < g->size; v++) {
     const node *n = node_at(g, v);
@@ -120,6 +131,20 @@ static void seek_by_redrawing(tour *t) {
     if (n == 0) sampler_draw_scaled(t->points, t->number, 1);
     visit_if_new(t, &s, sampler_redraw_discrete(t->points, n, constants));
     if (n < GAP_REDRAWS) close_gaps(t, &s);
+  }
+}
+
+/* Arithmetic on integers has corners that no comparison marks: a remainder that wraps, a slice that is
+ * clamped, a shift in place of a quotient. */
+static void try_many_numbers(tour *t) {
+  const problem *p = t->p;
+  bool has_numbers = false;
+  for (int i = 0; i < argument_count(p); i++) has_numbers |= t->points->roles[i].kind == ROLE_INTEGER;
+  if (!has_numbers) return;
+  g_autoptr(GArray) constants = constants_behind(p->g, values_append(p->g, p->outputs, problem_claimed(p)));
+  for (int n = 0; n < p->effort.integer_points && is_clean(t); n++) {
+    if (n == 0) sampler_draw_scaled(t->points, t->number, 1);
+    look_for_failure(t, sampler_redraw_discrete(t->points, n, constants));
   }
 }
 
@@ -216,4 +241,14 @@ void seek_branches(tour *t) {
   seek_by_redrawing(t);
   seek_by_steering(t);
   visit_thresholds(t);
+  try_many_numbers(t);
+}
+
+void seek_longer_loops(tour *t) {
+  int longest = 0;
+  for (size_t n = 0; n < G_N_ELEMENTS(LOOP_SCALES) && is_clean(t); n++) {
+    const ruling *r = look_for_failure(t, sampler_draw_scaled(t->points, t->number, LOOP_SCALES[n]));
+    if (!r || r->p->known <= longest || (t->unrolled += r->p->known) > t->p->effort.unrolled_nodes) return;
+    longest = r->p->known;
+  }
 }

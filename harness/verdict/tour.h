@@ -22,3 +22,5 @@ const ruling *judge_at(tour *t, point at);
 steerer *start_steering(tour *t, point from);
 /* Visits each side of a branch that the drawn points did not show, and then just beside each threshold. */
 void seek_branches(tour *t);
+/* A loop whose count depends on the data cannot be steered, so the data grows while the count does. */
+void seek_longer_loops(tour *t);

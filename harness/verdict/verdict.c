@@ -144,6 +144,7 @@ evidence *reach_verdict(sampler *points, case_result *result) {
   tour t = {e, p, points};
   visit_drawn(&t, false);
   if (e->seen.branches && !p->data_loop_line && result->points) seek_branches(&t);
+  if (p->data_loop_line && result->points && t.unrolled < p->effort.unrolled_nodes) seek_longer_loops(&t);
   if (is_clean(&t)) visit_drawn(&t, true);
   if (e->seen.branches && p->data_loop_line) {
     coverage_watch(e->seen.branches, p);

@@ -87,7 +87,7 @@ static interval of_node(const graph *g, const node *n, const interval *known) {
 }
 
 interval *graph_bounds(const graph *g) {
-  interval *known = g_new(interval, g->size);
+  interval *known = g_new0(interval, g->size);
   known[NO_VALUE] = ANY;
   for (value v = 1; v < g->size; v++) {
     interval x = of_node(g, node_at(g, v), known);

@@ -203,3 +203,15 @@ Test(power, an_overflow_that_is_divided_away_fails) {
     cr_assert_eq(result->verdict, right ? VERDICT_PASS : VERDICT_FAIL, "%s\n%s", summary_of(result), text);
   }
 }
+
+Test(power, a_corner_of_integer_arithmetic_is_met) {
+#define PLACE_IN(ring)                                                                                       \
+  "%n = constant dense<" ring "> : $D\n%top = constant dense<498> : $D\n%r = remainder %m, %n : $D\n"
+#define TIMES(i, x)                                                                                          \
+  "%f = convert " i                                                                                          \
+  " : ($D) -> tensor<f32>\n%b = broadcast_in_dim %f, dims =[] : (tensor<f32>) -> $T\n%y = multiply " x       \
+  ", %b;"
+  assert_twins_with_data("i32", PLACE_IN("500") TIMES("%r", "%x"),
+                         PLACE_IN("500") "%c = minimum %r, %top : $D\n" TIMES("%c", "%dy"),
+                         PLACE_IN("500") TIMES("%r", "%dy"));
+}
