@@ -172,11 +172,21 @@ def functions(s: Setup) -> Iterator[tuple[str, bool]]:
     for number in range(first, first + 3000):
         if not (folder / f"{number}.bwd.mlir").exists():
             random_functions.export(number, folder)
+
+    def confirmed(number: int) -> str | None:
+        points = sorted(saved.glob(f"{number}-*/"))
+        return next(filter(None, (random_functions.confirm_failure(number, at) for at in points)), None)
+
     excused: Counter[str] = Counter()
     for case in s.cases("check", folder, "--corpus", saved):
         number = int(Path(case["name"]).name)
         if case["verdict"] == "fail":
-            shown = random_functions.confirm_failure(number, next(saved.glob(f"{number}-*/")))
+            shown = confirmed(number)
+            # XLA flushes subnormals to zero, which can hide an overflow at one point and not at the next.
+            for seed in range(2, 5):
+                if not shown:
+                    s.cases("check", folder / f"{number}.fwd.mlir", "--corpus", saved, "--seed", str(seed))
+                    shown = confirmed(number)
             excused[
                 f"fail, and JAX's gradient {shown}" if shown else f"FALSE ALARM on function {number}"
             ] += 1
