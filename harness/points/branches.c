@@ -143,7 +143,7 @@ static bool *depending_on(const problem *p, const role *roles, bool (*test)(cons
 static bool is_movable(const role *r) {
   return is_free(r) || r->kind == ROLE_RANGE || r->kind == ROLE_COTANGENT;
 }
-static bool is_index(const role *r) { return r->indexes; }
+static bool is_index(const role *r) { return r->indexes && !r->is_number; }
 
 /* By value of the forward: the cotangent that it steers. A predicate's is that of the last thing that it
  * selects. */

@@ -24,11 +24,16 @@ static void draw_distinct(const role *r, int64_t count, gsl_rng *rng, cell *to) 
   if (count > 1) gsl_ran_shuffle(rng, to, (size_t)count, sizeof(cell));
 }
 
-/* Of any order of magnitude. A scalar is likely a count of steps, and stays positive. */
-static cell draw_number(const node *x, double largest, gsl_rng *rng) {
+/* A scalar is likely a count of steps. */
+static bool may_be_negative(const role *r, const node *x) {
+  return x->count > 1 && !r->indexes && dtype_is_signed(x->type.element);
+}
+
+/* Of any order of magnitude. */
+static cell draw_number(const role *r, const node *x, double largest, gsl_rng *rng) {
   double most = MIN(cell_to_real(x->type.element, dtype_highest(x->type.element)), largest),
          size = pow(most + 1, gsl_rng_uniform(rng));
-  bool negative = x->count > 1 && dtype_is_signed(x->type.element) && gsl_rng_uniform(rng) < NEGATIVES;
+  bool negative = may_be_negative(r, x) && gsl_rng_uniform(rng) < NEGATIVES;
   return cell_from_real(x->type.element, negative ? -size : size);
 }
 
@@ -38,8 +43,8 @@ static void draw_mixed(const role *r, const node *x, int number, gsl_rng *rng, c
   bool wide = r->is_number && number % 2;
   double largest = number % LARGEST_EVERY == LARGEST_EVERY - 1 ? LARGEST_NUMBER : LARGEST_COUNT;
   for (int64_t k = 0; k < x->count; k++) {
-    to[k] =
-        wide ? draw_number(x, largest, rng) : (cell){.i = (int64_t)ceil(r->low) + below(rng, choices_of(r))};
+    to[k] = wide ? draw_number(r, x, largest, rng)
+                 : (cell){.i = (int64_t)ceil(r->low) + below(rng, choices_of(r))};
     if (r->landmark_count && gsl_rng_uniform(rng) < LANDMARKS)
       to[k].i = (int64_t)r->landmarks[below(rng, r->landmark_count)];
     if (k > 0 && gsl_rng_uniform(rng) < REPEATS) to[k] = to[below(rng, (double)k)];
@@ -106,7 +111,7 @@ static double made_of(const GArray *constants, gsl_rng *rng) {
 }
 
 static bool may_take(const role *r, const node *x, double number) {
-  return r->is_number ? number >= 0 || x->count > 1 : number >= r->low && number <= r->high;
+  return r->is_number ? number >= 0 || may_be_negative(r, x) : number >= r->low && number <= r->high;
 }
 
 void repeat_across_arguments(sampler *s, int i, gsl_rng *rng) {

@@ -95,24 +95,31 @@ static void find_landmarks(const graph *g, const node *n, role *roles) {
       double landmark = at + side;
       bool fits = fabs(landmark) < 0x1p53 &&
                   cell_to_real(x->type.element, cell_from_real(x->type.element, landmark)) == landmark;
-      if (fits && (is < LT || (!r->indexes && at != 0)) && r->landmark_count < MOST_LANDMARKS)
+      if (fits && (is < LT || ((!r->indexes || r->is_number) && at != 0)) &&
+          r->landmark_count < MOST_LANDMARKS)
         r->landmarks[r->landmark_count++] = landmark;
     }
   }
 }
 
+/* A forward that caps an integer expects larger ones. A slice's own clamp, on its own line, does not. */
 static void find_numbers(const problem *p, role *roles) {
   const graph *g = p->g;
-  g_autofree bool *indexes = g_new0(bool, p->known);
+  g_autofree const node **indexed = g_new0(const node *, p->known);
+  g_autofree bool *capped = g_new0(bool, p->known);
   for (value v = p->known - 1; v > NO_VALUE; v--) {
     const node *n = node_at(g, v);
-    if (n->op == OP_GATHER || n->op == OP_SCATTER) indexes[n->in.at[1]] |= p->forward[v];
-    bool passes = indexes[v] && n->op != OP_MINIMUM && n->op != OP_REMAINDER;
-    for (int k = 0; passes && k < n->in.n; k++) indexes[n->in.at[k]] = true;
+    if (!p->forward[v]) continue;
+    if (n->op == OP_GATHER || n->op == OP_SCATTER) indexed[n->in.at[1]] = n;
+    bool passes = indexed[v] && n->op != OP_MINIMUM && n->op != OP_REMAINDER;
+    for (int k = 0; passes && k < n->in.n; k++) indexed[n->in.at[k]] = indexed[v];
+    bool caps = n->op == OP_MINIMUM && !(indexed[v] && indexed[v]->from.line == n->from.line);
+    for (int k = 0; !is_float(g, v) && k < (n->op == OP_GATHER ? 1 : n->in.n); k++)
+      capped[n->in.at[k]] |= caps || (capped[v] && n->type.element != I1);
     role *r = n->op == OP_ARGUMENT ? &roles[node_number(n)] : NULL;
     if (r)
       r->is_number =
-          r->kind == ROLE_INTEGER && p->forward[v] && !indexes[v] && !r->indexes && n->type.element != I1;
+          r->kind == ROLE_INTEGER && !indexed[v] && (!r->indexes || capped[v]) && n->type.element != I1;
   }
 }
 

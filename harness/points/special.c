@@ -17,7 +17,8 @@ typedef enum {
 /* A compiled kernel's point costs hundreds of calls, so it gets few, with every input at its edges. */
 static const special_kind COMPILED_KINDS[] = {SOME_ZEROS, FEW_LEVELS, SOME_LANDMARKS, ALL_ZERO};
 static const double SOME = 0.3, LOW_LEVEL = 0.375, HIGH_LEVEL = 1.25, BETWEEN_LEVELS = 0.6;
-enum { SLICE_PERIOD = 8 };
+/* At one large point all data is near the limit, where sums are largest. */
+enum { SLICE_PERIOD = 8, ALL_LARGE = 4 };
 /* exp(2 x) still fits f32 at this size. Data that meets weights is smaller, so that their products reach it.
  */
 static const double ORDINARY_LIMIT = 40, LARGE_SCALES[] = {25, 12, 25, 6}, BEFORE_WEIGHTS = 0.3;
@@ -138,6 +139,8 @@ point sampler_draw_large(sampler *s, int number, bool huge) {
   point at = sampler_draw_scaled(s, number, scale * LARGE_SCALES[number % G_N_ELEMENTS(LARGE_SCALES)]);
   for (int i = 0; i < argument_count(s->p); i++)
     for (int64_t k = 0; is_free(&s->roles[i]) && k < argument_at(s->p, i)->count; k++)
-      s->at[i][k].f = fmod(s->at[i][k].f, ORDINARY_LIMIT);
+      s->at[i][k].f = number == ALL_LARGE && scale == 1
+                          ? ORDINARY_LIMIT - fabs(fmod(s->at[i][k].f, ORDINARY_LIMIT / 4))
+                          : fmod(s->at[i][k].f, ORDINARY_LIMIT);
   return at;
 }

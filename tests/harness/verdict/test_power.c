@@ -215,3 +215,14 @@ Test(power, a_corner_of_integer_arithmetic_is_met) {
                          PLACE_IN("500") "%c = minimum %r, %top : $D\n" TIMES("%c", "%dy"),
                          PLACE_IN("500") TIMES("%r", "%dy"));
 }
+
+Test(power, an_integer_that_the_forward_caps_goes_past_the_cap) {
+#define LENGTH(count)                                                                                        \
+  "%i = iota dim =0 : $D\n%top = constant dense<6> : $D\n%p = compare LT, %i, %m : ($D, $D) -> "             \
+  "tensor<6xi1>\n"                                                                                           \
+  "%n = " count                                                                                              \
+  " : $D\n%f = convert %n : ($D) -> $T\n%k = convert %p : (tensor<6xi1>) -> $T\n%w = multiply %k, %f;"
+  assert_twins_with_data("6xi32", LENGTH("minimum %m, %top") "%y = multiply %x, %w;",
+                         LENGTH("convert %m") "%y = multiply %dy, %w;",
+                         LENGTH("minimum %m, %top") "%y = multiply %dy, %w;");
+}
