@@ -128,6 +128,9 @@ static char *describe_unchecked(const run_result *r) {
   if (r->partly_checked > named)
     append_count(g_string_append(next_part(text), "some lines of "), r->partly_checked - named,
                  named ? "more case" : "case");
+  if (r->one_sided)
+    append_count(g_string_append(next_part(text), "sides of decisions that no point reached, in "),
+                 r->one_sided, "case");
   if (r->unmeasured)
     append_count(g_string_append(next_part(text), "points other than those tried, in "), r->unmeasured,
                  "case");

@@ -215,6 +215,7 @@ static void read_lists(reader *r, const cJSON *object, case_result *c) {
   if (first_fault) c->faults[c->fault_count++] = read_fault(r, first_fault);
   cJSON_ArrayForEach (item, others) c->faults[c->fault_count++] = read_fault(r, item);
   cJSON_ArrayForEach (item, notes) case_note(c, "%s", item->valuestring);
+  c->one_sided = cJSON_IsTrue(field(r, object, "one_sided", cJSON_IsBool, "true or false"));
   c->unchecked = arena_array(c->memory, int, cJSON_GetArraySize(unchecked));
   cJSON_ArrayForEach (item, unchecked)
     c->unchecked[c->unchecked_count++] =

@@ -131,6 +131,7 @@ cJSON *report_json_case(const case_result *c) {
   if (c->unchecked_count)
     cJSON_AddItemToObjectCS(object, "unchecked_lines",
                             cJSON_CreateIntArray(c->unchecked, c->unchecked_count));
+  if (c->one_sided) cJSON_AddTrueToObject(object, "one_sided");
   add_number(object, "seconds", c->seconds);
   add_text(object, "replay", c->replay);
   cJSON *exhibits = c->exhibits ? cJSON_AddArrayToObject(object, "exhibits") : NULL;

@@ -125,6 +125,7 @@ void run_add(run_result *r, case_result *c) {
     r->checked_to = MAX(r->checked_to, c->checked_to);
     r->unmeasured += c->checked_to == 0 && !c->unchecked_count;
     r->partly_checked += c->unchecked_count > 0;
+    r->one_sided += c->one_sided;
   }
   for (const gradient_result *g = c->gradients; g < c->gradients + c->gradient_count; g++) {
     if (gradient_is_judged(g)) s->gradients++, s->elements += g->elements;

@@ -105,6 +105,7 @@ typedef struct {
   int points, planned_points;
   double checked_to; /* the least error in an op's backward that would have shown, for the weakest; or 0 */
   int *unchecked, unchecked_count; /* the lines of the ops that this leaves out */
+  bool one_sided;                  /* no point reached the other side of some decision */
   double seconds;
   GPtrArray *exhibits; /* of exhibit, or NULL */
 
@@ -153,6 +154,7 @@ typedef struct {
   const char *summary;                /* lines on what a campaign covered and found, or NULL */
   double checked_to;                  /* the weakest of the passing cases */
   int64_t unmeasured, partly_checked; /* how many of those have no such figure, or leave lines out */
+  int64_t one_sided;                  /* or a side of a decision */
   int64_t exhibited;                  /* how many numbers the cases' exhibits hold */
 
   /* Only for stored runs, merged and reviewed: */

@@ -143,6 +143,7 @@ case_result *mutate_programs(const char *name, const programs *files, const chec
     return result;
   }
   result->checked_to = unchanged->checked_to;
+  result->one_sided = unchanged->one_sided;
   result->unchecked_count = unchanged->unchecked_count;
   result->unchecked =
       arena_copy(result->memory, unchanged->unchecked, sizeof(int) * (size_t)unchanged->unchecked_count);

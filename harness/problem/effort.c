@@ -2,7 +2,7 @@
 
 /* Work is in additions, of which a core does some billions in a second. */
 static const double POINTS_WORK = 2e9, STEERING_WORK = 2e9, DOMAIN_WORK = 1e10, SPECIAL_WORK = 2e9,
-                    EDGES_WORK = 2e10, INTEGERS_WORK = 2e8;
+                    EDGES_WORK = 2e10, SPARE_WORK = 2e8;
 /* For the numeric oracle. A campaign has thousands of cases, so each gets less. */
 static const double JACOBIAN_WORK = 2e7, CAMPAIGN_JACOBIAN_WORK = 1e6, PROBES_WORK = 2e7;
 /* Past either of these a problem is large. */
@@ -14,7 +14,7 @@ static const double ELEMENT_WORK = 60, DIFFERING_COST = 100, SPECIAL_COST = 6, E
 
 /* Every count of points but 1 matters: at each point, half of a ReLU's units are hidden. */
 enum { MOST_POINTS = 48, PERSISTENCE = 3, LEAST_ATTEMPTS = 4, FEW_ATTEMPTS = 12 };
-enum { UNROLLED_NODES = 400000, MOST_INTEGER_POINTS = 500 };
+enum { UNROLLED_NODES = 400000, MOST_SPARE_POINTS = 500 };
 enum { LEAST_SPECIAL = 2, MOST_SPECIAL = 48, LEAST_EDGES = 3, MOST_EDGES = 144, LARGE_POINTS = 15 };
 /* A kink that takes three conditions to enter shows on one side in eight, or fewer. */
 enum { LEAST_SIDES = 8, MOST_SIDES = 1000, LEAST_TRIES = 16, MOST_TRIES = 200 };
@@ -45,7 +45,7 @@ effort effort_of(const problem *p) {
       .thorough_points = 1,
       .failing_points =
           large || quick || p->options.plant ? 1 : 1 + (int)(POINTS_WORK / (DIFFERING_COST * p->work)),
-      .integer_points = affordable(INTEGERS_WORK, point_work, 0, MOST_INTEGER_POINTS),
+      .spare_points = affordable(SPARE_WORK, point_work, 0, MOST_SPARE_POINTS),
       .special_points = affordable(SPECIAL_WORK, SPECIAL_COST * point_work, LEAST_SPECIAL, MOST_SPECIAL),
       .edge_points = affordable(EDGES_WORK, EDGE_COST * point_work, LEAST_EDGES, MOST_EDGES),
       .large_points = affordable(SPECIAL_WORK, SPECIAL_COST * point_work, 1, LARGE_POINTS),

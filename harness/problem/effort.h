@@ -8,7 +8,7 @@ typedef struct {
   int points, attempts; /* drawn points: those planned, and the most while the evidence is thin */
   int thorough_points;  /* the first so many may be differenced element by element */
   int failing_points;   /* more may show more gradients to be wrong */
-  int integer_points;   /* that differ only in their integers */
+  int spare_points;     /* for what only chance finds */
   int special_points, edge_points, large_points;
   int sides, isolating_tries; /* at a special point: see judge_smooth.c */
   int rounding_samples,

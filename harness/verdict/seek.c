@@ -10,7 +10,7 @@ static const double SPREADS[] = {8, 64, 1024};
 /* Larger data may take a loop to the end of a tape. */
 static const double LOOP_SCALES[] = {300, 3000, 30000};
 /* Integers are drawn again so often, or for this much work. Most tests of an index are of its bounds. */
-enum { MOST_REDRAWS = 600, INDEX_REDRAWS = 40, GAP_REDRAWS = 6 };
+enum { MOST_REDRAWS = 600, INDEX_REDRAWS = 40, GAP_REDRAWS = 6, SCREENS_PER_POINT = 4 };
 static const double REDRAWING_WORK = 1e8;
 
 /* Side 2 i is the negative one of branch i, and 2 i + 1 the positive. */
@@ -81,7 +81,7 @@ static void visit_if_new(tour *t, screen *s, point at) {
     int *side = &g_array_index(s->sides, int, i);
     if (*side < 0 || !lacks(t, *side) || !(plan_output(s->plan, i)->f > 0)) continue;
     is_new = true;
-    if (branch_of(t, *side)->can_redraw) *side = -1;
+    if (branch_of(t, *side)->can_redraw || !t->p->effort.is_large) *side = -1;
   }
   if (is_new) visit_sought(t, at);
 }
@@ -142,7 +142,7 @@ static void try_many_numbers(tour *t) {
   for (int i = 0; i < argument_count(p); i++) has_numbers |= t->points->roles[i].kind == ROLE_INTEGER;
   if (!has_numbers) return;
   g_autoptr(GArray) constants = constants_behind(p->g, values_append(p->g, p->outputs, problem_claimed(p)));
-  for (int n = 0; n < p->effort.integer_points && is_clean(t); n++) {
+  for (int n = 0; n < p->effort.spare_points && is_clean(t); n++) {
     if (n == 0) sampler_draw_scaled(t->points, t->number, 1);
     look_for_failure(t, sampler_redraw_discrete(t->points, n, constants));
   }
@@ -152,6 +152,13 @@ static void seek_by_spreading(tour *t) {
   g_auto(screen) s = screen_new(t, false);
   for (size_t n = 0; n < G_N_ELEMENTS(SPREADS) && screen_lacks(t, &s); n++)
     visit_if_new(t, &s, sampler_draw_spread(t->points, t->number, SPREADS[n]));
+}
+
+/* Steering cannot change which element wins a maximum, and chance can. */
+static void seek_by_chance(tour *t) {
+  g_auto(screen) s = screen_new(t, false);
+  for (int n = 0; n < SCREENS_PER_POINT * t->p->effort.spare_points && screen_lacks(t, &s); n++)
+    visit_if_new(t, &s, sampler_draw(t->points, t->number + n, t->points->domains));
 }
 
 static bool has_spent(const tour *t, double work) { return t->steerer && steerer_spent(t->steerer) > work; }
@@ -240,6 +247,7 @@ static void visit_thresholds(tour *t) {
 void seek_branches(tour *t) {
   seek_by_redrawing(t);
   seek_by_steering(t);
+  seek_by_chance(t);
   visit_thresholds(t);
   try_many_numbers(t);
 }

@@ -51,7 +51,8 @@ void conclude_power(const evidence *e) {
   const branch *flat = find_saturated(e, hidden);
   report_ops(e, hidden);
   g_autofree char *guards = lines_in(e, SIDE_GUARD), *missed = lines_in(e, SIDE_UNCHECKED);
-  if (guards) case_note(e->result, "only one side was seen of the decision on %s", guards);
+  e->result->one_sided = guards != NULL;
+  if (guards) case_note(e->result, "only one side was seen of the decision on the forward's %s", guards);
   if (flat)
     case_conclude(e->result, VERDICT_INCONCLUSIVE,
                   &(reason){REASON_HIDDEN_OPS, .text = op_table(flat->at->op)->name, {flat->at->from.line}});

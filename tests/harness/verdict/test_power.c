@@ -226,3 +226,13 @@ Test(power, an_integer_that_the_forward_caps_goes_past_the_cap) {
                          LENGTH("convert %m") "%y = multiply %dy, %w;",
                          LENGTH("minimum %m, %top") "%y = multiply %dy, %w;");
 }
+
+Test(power, a_side_that_no_point_reaches_is_reported_as_not_checked) {
+  g_autofree char *text =
+      pair_text("6xf32", CONSTANT("c", "1.0e30") "%y = minimum %x, %c;", "%y = convert %dy;");
+  const char *report = scratch_file("run.json", NULL);
+  g_auto(outcome) checked = VJPCHECK("check", scratch_file("pair.mlir", text), "--json", report),
+                  stored = VJPCHECK("report", report);
+  assert_contains(checked.out, "Not checked: sides of decisions that no point reached, in 1 case");
+  assert_contains(stored.out, "Not checked: sides of decisions that no point reached, in 1 case");
+}
