@@ -129,18 +129,32 @@ point sampler_make_special(sampler *s, int number, bool borders) {
   return (point)s->at;
 }
 
-point sampler_draw_large(sampler *s, int number, bool huge) {
-  if (s->p->compiled)
-    return sampler_draw_scaled(s, number, COMPILED_HUGE_SCALES[number % G_N_ELEMENTS(COMPILED_HUGE_SCALES)]);
-  if (huge) return sampler_draw_scaled(s, number, HUGE_SCALES[number % G_N_ELEMENTS(HUGE_SCALES)]);
+/* A small cotangent would let a gradient fit its type although the slope itself does not. */
+static point with_unit_cotangents(sampler *s) {
+  for (int i = 0; i < argument_count(s->p); i++)
+    for (int64_t k = 0; s->roles[i].kind == ROLE_COTANGENT && k < argument_at(s->p, i)->count; k++)
+      s->at[i][k].f = copysign(1, s->at[i][k].f);
+  return (point)s->at;
+}
+
+static void draw_ordinarily_large(sampler *s, int number) {
   double scale = 1;
   for (int i = 0; i < argument_count(s->p); i++)
     if (s->roles[i].kind == ROLE_WEIGHT) scale = BEFORE_WEIGHTS;
-  point at = sampler_draw_scaled(s, number, scale * LARGE_SCALES[number % G_N_ELEMENTS(LARGE_SCALES)]);
+  sampler_draw_scaled(s, number, scale * LARGE_SCALES[number % G_N_ELEMENTS(LARGE_SCALES)]);
   for (int i = 0; i < argument_count(s->p); i++)
     for (int64_t k = 0; is_free(&s->roles[i]) && k < argument_at(s->p, i)->count; k++)
       s->at[i][k].f = number == ALL_LARGE && scale == 1
                           ? ORDINARY_LIMIT - fabs(fmod(s->at[i][k].f, ORDINARY_LIMIT / 4))
                           : fmod(s->at[i][k].f, ORDINARY_LIMIT);
-  return at;
+}
+
+point sampler_draw_large(sampler *s, int number, bool huge) {
+  if (s->p->compiled)
+    return sampler_draw_scaled(s, number, COMPILED_HUGE_SCALES[number % G_N_ELEMENTS(COMPILED_HUGE_SCALES)]);
+  if (huge)
+    sampler_draw_scaled(s, number, HUGE_SCALES[number % G_N_ELEMENTS(HUGE_SCALES)]);
+  else
+    draw_ordinarily_large(s, number);
+  return with_unit_cotangents(s);
 }

@@ -70,17 +70,36 @@ static bool is_on_a_border(edge_judge *j, uint64_t seed) {
   return leaves && !jumps;
 }
 
+/* On how many sides an element has a finite slope. 0 unless every other side leaves the domain. */
+static int finite_sides(edge_judge *j, int i, int64_t k) {
+  int sides = 0;
+  for (int length = -1; length <= 1; length += 2) {
+    estimate e =
+        numeric_one_sided(j->base.ruling.oracle, &(heading){NULL, j->base.p->claims[i].index, k, length});
+    if (!is_finite_slope(e) && !isnan(e.value)) return 0;
+    sides += is_finite_slope(e);
+  }
+  return sides;
+}
+
+/* The slope of log(x) sqrt(y) at y = 0 is finite only by the accident that x is 1. So an element that is
+ * itself on the border is tried with all the others at ordinary values. */
+static bool fails_alone(edge_judge *j, const visit *v, int i, int64_t k, GError **error) {
+  const problem *p = j->base.p;
+  g_autoptr(arena) memory = arena_new();
+  cell **alone = point_copy(p, v->plain ? v->plain : v->at, memory);
+  alone[p->claims[i].index][k] = v->at[p->claims[i].index][k];
+  bool fails =
+      judge_move_to(&j->base, (point)alone, error) && !isfinite(j->base.own[i][k].f) && finite_sides(j, i, k);
+  return !*error && judge_move_to(&j->base, v->at, error) && fails;
+}
+
 /* Whether an element that is not finite has a finite slope, on each side that is inside the domain. */
-static bool has_slope_inside(edge_judge *j, int i) {
-  for (int64_t k = 0, tried = 0; k < claim_size(j->base.p, i) && tried < ELEMENTS_TRIED; k++) {
+static bool has_slope_inside(edge_judge *j, const visit *v, int i, GError **error) {
+  for (int64_t k = 0, tried = 0; k < claim_size(j->base.p, i) && tried < ELEMENTS_TRIED && !*error; k++) {
     if (isfinite(j->base.own[i][k].f)) continue;
-    heading h = {NULL, j->base.p->claims[i].index, k, 1};
-    estimate up = numeric_one_sided(j->base.ruling.oracle, &h);
-    h.length = -1;
-    estimate down = numeric_one_sided(j->base.ruling.oracle, &h);
-    if (is_finite_slope(up) ? is_finite_slope(down) || isnan(down.value)
-                            : is_finite_slope(down) && isnan(up.value))
-      return true;
+    int sides = finite_sides(j, i, k);
+    if (sides == 2 || (sides == 1 && fails_alone(j, v, i, k, error))) return true;
     tried++;
   }
   return false;
@@ -130,7 +149,8 @@ static const ruling *rule_at_edge(judge *base, const visit *v, GError **error) {
   }
   bool tame = !finite && is_tame(j, v->seed), on_a_border = !finite && !tame && is_on_a_border(j, v->seed);
   for (int i = 0; i < p->claim_count; i++)
-    if (tame ? !cells_are_finite(j->base.own[i], claim_size(p, i)) : on_a_border && has_slope_inside(j, i))
+    if (tame ? !cells_are_finite(j->base.own[i], claim_size(p, i))
+             : on_a_border && has_slope_inside(j, v, i, error))
       judge_convict(&j->base, i, (reason){REASON_NOT_FINITE});
   if (finite && comparable) match_along_ties(j, v->seed);
   return judge_rule_by_claims(base);

@@ -33,6 +33,32 @@ Test(edges, a_backward_may_not_overflow_where_the_gradient_fits) {
   assert_edge_verdict(VERDICT_FAIL, "6xf32", "%y = logistic %x;", naive);
 }
 
+static void assert_passes_on_many_seeds(const char *text, bool edges) {
+  for (uint64_t seed = 1; seed <= 20; seed++) {
+    g_autoptr(case_result) result =
+        check_text(text, &(check_options){seed, .wrt = (char *[]){"x", NULL}, .edges = edges});
+    cr_assert_eq(result->verdict, VERDICT_PASS, "seed %d: %s", (int)seed, summary_of(result));
+  }
+}
+
+Test(edges, a_slope_that_fits_only_times_a_small_cotangent_may_overflow) {
+  g_autofree char *text = pair_text_with_data(
+      "6xf32", "6xf32", "%y = power %x, %m;",
+      CONSTANT(
+          "one",
+          "1.0") "%k = subtract %m, %one; %p = power %x, %k; %s = multiply %m, %p; %y = multiply %dy, %s;");
+  assert_passes_on_many_seeds(text, false);
+}
+
+Test(edges, on_a_border_a_finite_slope_counts_unless_it_is_an_accident) {
+  g_autofree char *text = pair_text_with_data(
+      "6xf32", "6xf32", "%l = log %m; %r = sqrt %x; %y = multiply %l, %r;",
+      "%l = log %m; %r = sqrt %x; %t = add %r, %r; %s = divide %l, %t; %y = multiply %dy, %s;");
+  assert_passes_on_many_seeds(text, true);
+  assert_edge_verdict(VERDICT_FAIL, "6xf32", "%r = sqrt %x; %y = multiply %r, %r;",
+                      "%r = sqrt %x; %s = divide %r, %r; %y = multiply %dy, %s;");
+}
+
 Test(edges, tied_maxima_may_share_the_cotangent_but_not_each_take_it) {
   g_auto(outcome) printed = VJPCHECK("bridges", "maxpool", "--case", "35", "--print");
   g_autoptr(case_result) doubled = check_text(printed.out, &(check_options){1, .edges = true});
