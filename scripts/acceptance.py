@@ -65,16 +65,43 @@ def labels(s: Setup) -> Iterator[tuple[str, bool]]:
                 yield f"{path.name}, seed {seed}", agrees(s.cases("check", path, "--seed", str(seed))[0], row)
 
 
-def power(s: Setup) -> Iterator[tuple[str, bool]]:
-    """Faults that drawn points miss, or that a tolerance hides, and their right twins, on ten seeds."""
+def twins(s: Setup, kind: str) -> Iterator[tuple[str, bool]]:
     allowed = {"not-pass": {"fail", "inconclusive"}, "not-fail": {"pass", "inconclusive"}}
-    folder = s.graphs.parent / "cases" / "power"
+    folder = s.graphs.parent / "cases" / kind
     with (folder / "cases.tsv").open() as table:
         for row in csv.DictReader(table, delimiter="\t"):
             command, name, *options = row["command"].split()
             for seed in SEEDS:
                 verdict = s.cases(command, folder / name, *options, "--seed", str(seed))[0]["verdict"]
                 yield f"{row['name']}, seed {seed}", verdict in allowed.get(row["verdict"], {row["verdict"]})
+
+
+def power(s: Setup) -> Iterator[tuple[str, bool]]:
+    """Faults that drawn points miss, or that a tolerance hides, and their right twins, on ten seeds."""
+    return twins(s, "power")
+
+
+def steps(s: Setup) -> Iterator[tuple[str, bool]]:
+    """Train steps with factors that depend on the data, unusual optimizers and other forms, on ten seeds."""
+    return twins(s, "steps")
+
+
+def optimizers(s: Setup) -> Iterator[tuple[str, bool]]:
+    """Under each optimizer of optax, a right step passes. None may fail, and a planted fault must be named."""
+    import optimizer_steps
+
+    folder = Path(os.environ.get("OPTIMIZERS", s.scratch / "optimizers"))
+    unread = 0
+    for right, wrong in optimizer_steps.export_all(folder):
+        passed, failed = s.cases("check", right)[0], s.cases("check", wrong)[0]
+        if passed["verdict"] == "fail":
+            raise SystemExit(f"FALSE ALARM on {right.name}: {passed['message']}")
+        unread += failed["verdict"] == "error"
+        named = optimizer_steps.faulty_line(wrong) in failed.get("fault", {}).get("lines", [])
+        if failed["verdict"] != "error" and not (failed["verdict"] == "fail" and named):
+            raise SystemExit(f"MISSED the fault in {wrong.name}: {failed['message']}")
+        yield f"{right.stem}: {passed['verdict']}: {passed['message']}", passed["verdict"] == "pass"
+    print(f"{unread} steps with a fault cannot be read; all others fail, with the line among the suspects")
 
 
 def edges(s: Setup) -> Iterator[tuple[str, bool]]:
@@ -201,8 +228,8 @@ def functions(s: Setup) -> Iterator[tuple[str, bool]]:
 
 
 SUITES: dict[str, tuple[Callable[[Setup], Iterator[tuple[str, bool]]], float]] = {
-    suite.__name__: (suite, {"located": 0.95, "functions": 0.995}.get(suite.__name__, 1.0))
-    for suite in (bridges, labels, power, edges, programs, emitted, located, large, functions)
+    suite.__name__: (suite, {"located": 0.95, "functions": 0.995, "optimizers": 0.9}.get(suite.__name__, 1.0))
+    for suite in (bridges, labels, power, steps, optimizers, edges, programs, emitted, located, large, functions)
 }
 
 

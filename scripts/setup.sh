@@ -60,7 +60,7 @@ packaging)
   install_debian git dpkg-dev man-db
   ;;
 peers)
-  install_conda peers python=3.12 jax 'jaxlib=*=cpu*' pytorch-cpu onnx pytest optax flax
+  install_conda peers python=3.12 jax 'jaxlib=*=cpu*' pytorch-cpu onnx pytest optax
   ;;
 *)
   echo "usage: $0 build|lint|clang|valgrind|browser|packaging|peers" >&2

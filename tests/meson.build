@@ -24,7 +24,6 @@ test_sources = files(
   'harness/verdict/test_agreement.c',
   'harness/verdict/test_edges.c',
   'harness/verdict/test_false_green.c',
-  'harness/verdict/test_multiples.c',
   'harness/verdict/test_power.c',
   'harness/verdict/test_verdicts.c',
   'kernels/test_compose.c',

@@ -16,7 +16,9 @@ func.func @main(%W0: tensor<6x6xf32>, %W1: tensor<6x4xf32>, %b1: tensor<4xf32>, 
   %minus_n = stablehlo.constant dense<-8.0> : tensor<f32>
   %loss = stablehlo.divide %total, %minus_n : tensor<f32>
 
-  %dlogits = stablehlo.subtract %p, %onehot : tensor<8x4xf32>
+  %error = stablehlo.subtract %p, %onehot : tensor<8x4xf32>
+  %n = stablehlo.constant dense<8.0> : tensor<8x4xf32>
+  %dlogits = stablehlo.divide %error, %n : tensor<8x4xf32>
   %db1 = stablehlo.reduce(%dlogits init: %zero) applies stablehlo.add across dimensions = [0] : (tensor<8x4xf32>, tensor<f32>) -> tensor<4xf32>
   %dW1 = stablehlo.dot_general %h, %dlogits, contracting_dims = [0] x [0] : (tensor<8x6xf32>, tensor<8x4xf32>) -> tensor<6x4xf32>
   %dh = stablehlo.dot_general %dlogits, %W1, contracting_dims = [1] x [1] : (tensor<8x4xf32>, tensor<6x4xf32>) -> tensor<8x6xf32>

@@ -21,7 +21,7 @@ problem *bridge_problem(const bridge *b, const chain *c, const check_options *op
   p->first_point = style <= 2 ? style : 0;
   for (int i = 0; i < c->input_count && !c->g->error; i++) {
     p->names[i] = c->names[i];
-    if (c->gradients[i]) problem_claim(p, i, VALUES(c->gradients[i]), NO_VALUE);
+    if (c->gradients[i]) problem_claim(p, i, c->gradients[i]);
   }
   if (!c->g->error) problem_finish(p);
   return p;

@@ -105,10 +105,10 @@ static void check_paths(invocation *call, const char *corpus, bool mutates) {
 
 static bool interpret(check_options *o, const char *form_text, const char *scale, char **paths,
                       GError **error) {
-  static const char *const forms[] = {"auto", "pair", "value-and-gradient", "step"};
+  static const char *const forms[] = {"auto", "pair", "value-and-gradient", "step", "fused"};
   while (form_text && strcmp(form_text, forms[o->form]) != 0)
     if (++o->form == G_N_ELEMENTS(forms))
-      return refuse(error, "--form is pair, value-and-gradient or step, not %s", form_text);
+      return refuse(error, "--form is pair, fused, value-and-gradient or step, not %s", form_text);
   char *end = NULL;
   if (scale && (!isnormal(o->scale = g_ascii_strtod(scale, &end)) || *end))
     return refuse(error, "--scale takes a finite number other than 0, not %s", scale);
@@ -136,12 +136,13 @@ static bool parse_check_options(invocation *call, command_help help, GError **er
       OPTION("unique", FILENAME_ARRAY, o->unique, "These indices never repeat", "NAME"),
       OPTION("function", FILENAME, o->function,
              "The function to check (default: main, or the only public one)", "NAME"),
-      OPTION("form", FILENAME, form_text, "pair, value-and-gradient or step (default: inferred)", "FORM"),
+      OPTION("form", FILENAME, form_text, "pair, fused, value-and-gradient or step (default: inferred)",
+             "FORM"),
       OPTION("wrt", FILENAME_ARRAY, o->wrt, "Check this argument's gradient, and only those so named",
              "NAME"),
       OPTION("skip", FILENAME_ARRAY, o->skip, "Do not check this argument's gradient", "NAME"),
       OPTION("saved", INT, o->saved, "The forward's last N results are saved for the backward", "N"),
-      OPTION("loss", FILENAME, o->loss, "The loss: a result's number, or a value's name", "N|%VALUE"),
+      OPTION("loss", FILENAME, o->loss, "The loss: a result's number, a value's name, or none", "N|%VALUE"),
       OPTION("labels", FILENAME_ARRAY, o->labels, "This argument holds one-hot rows, and no soft ones",
              "NAME"),
       OPTION("gradient", FILENAME_ARRAY, o->gradients, "The value that is this parameter's gradient",

@@ -33,7 +33,17 @@ static bool explain(evidence *e, const failure *f, bool locates, bool *described
   return !locates || !r->p->flat || locate_faults(r, f->where.at, e->result, error);
 }
 
+static void quote_doubted(const evidence *e) {
+  g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(int));
+  for (int k = 0; k < e->doubted.n; k++) {
+    add_line(lines, node_at(e->p->flat, e->doubted.at[k])->from.line);
+    add_line(lines, node_at(e->p->flat, e->doubted.at[k])->from.call_line);
+  }
+  add_fault(e->p, e->result, gradient_of(e->result, e->doubted_claim)->input, lines, NULL);
+}
+
 void diagnose(evidence *e) {
+  if (e->doubted.n) quote_doubted(e);
   if (!e->most_wrong || e->error || e->p->compiled) return;
   g_autoptr(GError) error = NULL;
   g_autofree bool *described = g_new0(bool, argument_count(e->p));

@@ -30,6 +30,8 @@ match *match_cotangents(const ruling *r, point at, values suspects, double toler
 
 /* special.c: the lines that are tied, or first not finite, at a special point. */
 void locate_special_fault(const evidence *e, const failure *f, GError **error);
+/* Adds to an array of int, unless the line is there or there is no room. */
+void add_line(GArray *lines, int line);
 /* Adds a fault with these lines of the backward. `forward` may be NULL. */
 void add_fault(const problem *p, case_result *result, const char *input, GArray *lines, const node *forward);
 

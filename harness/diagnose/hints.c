@@ -66,7 +66,8 @@ static bool explains(const evidence *e, const ruling *r, const check_options *ot
   g_autoptr(problem) p = problem_read(&e->p->files, other, at, error);
   values references = NO_VALUES;
   for (int i = 0; p && i < p->claim_count; i++) values_push(p->g, &references, p->claims[i].reference);
-  g_autoptr(plan) all = p && p->claim_count == r->p->claim_count ? plan_new(p->g, references, error) : NULL;
+  bool is_alike = p && p->claim_count == r->p->claim_count && p->step.loss_count == r->p->step.loss_count;
+  g_autoptr(plan) all = is_alike ? plan_new(p->g, references, error) : NULL;
   if (!all || !plan_run(all, at, error)) return false;
   for (int i = 0; i < p->claim_count; i++) {
     int own = 0;
@@ -154,18 +155,17 @@ static void try_other_meanings(evidence *e, point at, GError **error) {
 }
 
 static void hint_at_factors(const problem *p, case_result *result) {
-  int rescaled = 0;
+  int unlike = 0;
   double worst = 0;
   for (const gradient_result *g = result->gradients; g < result->gradients + result->gradient_count; g++) {
     bool is_near = g->worst.count && fabs(g->worst.emitted / g->worst.reference - 1) < SOLVER_ERROR;
     if (g->verdict == VERDICT_FAIL) worst = is_near && isfinite(g->error) ? fmax(worst, g->error) : INFINITY;
-    rescaled += g->looks_like && g->looks_like->kind == REASON_SCALED;
+    unlike += g->verdict == VERDICT_FAIL && !g->looks_like;
   }
   if (p->flat && worst < (any_op(p->files.forward->g, is_a_loop) ? SOLVER_ERROR : FITTED_ERROR))
     case_note(result, "if an approximation is meant, as in a solver, say with --rtol how far off it may be");
-  if (rescaled > 1 && p->rule == MULTIPLE_SHARED)
-    case_note(result,
-              "if the optimizer gives each layer its own rate, as LARS does, say so with --per-layer-scale");
+  if (unlike == p->claim_count && p->step.loss_count)
+    case_note(result, "if that result is only a metric, name the loss with --loss, or give --loss " NO_LOSS);
 }
 
 void add_hints(evidence *e, GError **error) {

@@ -3,7 +3,6 @@
  * where a line that repeats another is still a line of its own. */
 #include "harness/diagnose/diagnose.h"
 
-#include "harness/problem/optimizer.h"
 #include "kernels/ops/kernel.h"
 #include "support/order.h"
 
@@ -33,10 +32,6 @@ static value true_owner(const locator *l, value v) {
   return m->rescaled ? NO_VALUE : m->owner;
 }
 
-static value claimed_value(const locator *l, int i) {
-  return l->p->claims[i].candidates.at[l->r->choices[i].chosen];
-}
-
 /* The lines that compute a value of the problem's graph. */
 static values lines_for(const locator *l, value target) {
   values found = NO_VALUES;
@@ -46,17 +41,13 @@ static values lines_for(const locator *l, value target) {
   return found;
 }
 
-/* The learning rate is not a suspect, unless the gradient is off by a factor. */
+/* Of several lines with the same value, only the one that is returned or updated with is meant. */
 static bool *cone_of_claim(const locator *l, int i) {
   const claim *c = &l->p->claims[i];
-  const comparison *x = &l->r->comparisons[i];
-  bool from_the_top = !c->update || is_rescaled(x, count_of(l->p->g, c->input));
-  values roots =
-      lines_for(l, from_the_top ? claimed_value(l, i) : optimizer_unscaled(l->p->g, c->candidates.at[0]));
-  if (roots.n == 0 && c->update) roots = lines_for(l, c->update);
-  /* Of several lines with the same value, only the one that is returned or updated with is meant. */
-  g_autofree bool *used = graph_cone(l->flat, c->update ? lines_for(l, c->update) : l->flat->results);
-  values kept = NO_VALUES;
+  if (l->p->form == FORM_STEP)
+    return arena_take(l->memory, graph_cone(l->flat, VALUES(c->held ? c->held : c->update)));
+  values roots = lines_for(l, c->emitted), kept = NO_VALUES;
+  g_autofree bool *used = graph_cone(l->flat, l->flat->results);
   for (int k = 0; k < roots.n; k++)
     if (used[roots.at[k]]) values_push(l->flat, &kept, roots.at[k]);
   return arena_take(l->memory, graph_cone(l->flat, kept));
@@ -73,17 +64,18 @@ static void clear_lines(locator *l) {
   for (int i = 0; i < p->claim_count; i++) {
     const comparison *x = &l->r->comparisons[i];
     if (x->worst.count || x->resolved)
-      (x->worst.count ? wrong : right)[behind_aliases(p->g, claimed_value(l, i))->id] = true;
+      (x->worst.count ? wrong : right)[behind_aliases(p->g, p->claims[i].emitted)->id] = true;
   }
-  values seeds = NO_VALUES;
-  for (value v = 1; v < l->flat->size; v++) {
-    const node *image = image_of(l, v);
-    if (!l->p->image[v] || wrong[image->id] || behind_views(p->g, image->id)->op == OP_CONSTANT) continue;
+  l->cleared = arena_array(l->memory, bool, l->flat->size);
+  for (value v = l->flat->size - 1; v > NO_VALUE; v--) {
+    const node *n = node_at(l->flat, v), *image = image_of(l, v);
     bool forward = in_forward(p, image->id);
-    if (forward || ((right[image->id] || true_owner(l, v)) && vouches_for_operands(l, image)))
-      values_push(l->flat, &seeds, v);
+    if (l->p->image[v] && !wrong[image->id] && behind_views(p->g, image->id)->op != OP_CONSTANT)
+      l->cleared[v] |= forward || ((right[image->id] || true_owner(l, v)) && vouches_for_operands(l, image));
+    /* A norm of all the gradients may only have decided not to clip. */
+    if (!forward && n->op == OP_REDUCE && n->count == 1 && !l->matches[image->id].owner) continue;
+    for (int k = 0; l->cleared[v] && k < n->in.n; k++) l->cleared[n->in.at[k]] = true;
   }
-  l->cleared = arena_take(l->memory, graph_cone(l->flat, seeds));
   for (int i = 0; i < graph_arguments(l->flat).n; i++) l->cleared[graph_arguments(l->flat).at[i]] = true;
 }
 
@@ -115,7 +107,7 @@ void add_fault(const problem *p, case_result *result, const char *input, GArray 
   f->forward_line = quote(memory, p->files.forward, forward->from.line);
 }
 
-static void add_line(GArray *lines, int line) {
+void add_line(GArray *lines, int line) {
   for (guint i = 0; i < lines->len; i++)
     if (g_array_index(lines, int, i) == line) return;
   if (line > 0 && lines->len < MOST_SUSPECTS) g_array_append_val(lines, line);

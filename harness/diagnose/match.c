@@ -2,7 +2,6 @@
  * compared by two sums each, so that one more evaluation serves for any number of them. */
 #include "harness/diagnose/diagnose.h"
 
-#include "harness/problem/optimizer.h"
 #include "kernels/ops/build.h"
 
 #include <math.h>
@@ -12,22 +11,6 @@ typedef struct {
   int64_t count;
   double norm, projection; /* the projection, on fixed pseudo-random weights, is over the norm */
 } fingerprint;
-
-/* Weights go by row-major position, so that a reshape keeps a fingerprint and a transpose does not. They are
- * a product of two short random vectors, which costs less to read than one long one. */
-static value weights_for(graph *g, value flat) {
-  int64_t count = count_of(g, flat), width = MIN(count, 4096);
-  while (count % width) width--;
-  dims shape = DIMS(count / width, width);
-  value factors[2], seed = op_splat(g, (tensor_type){.element = I64}, 0);
-  for (int axis = 0; axis < 2; axis++) {
-    value steps = op_shift(g, op_iota(g, (tensor_type){F64, DIMS(shape.at[axis])}, 0), 1);
-    value noise =
-        op_shift(g, op_div(g, op_jitter(g, steps, seed, (jitter_attr){1, (uint32_t)axis, false}), steps), -1);
-    factors[axis] = op_broadcast(g, noise, shape, DIMS(axis));
-  }
-  return op_flatten(g, op_mul(g, factors[0], factors[1]));
-}
 
 static int by_count(const void *left, const void *right) {
   const fingerprint *a = left, *b = right;
@@ -41,16 +24,17 @@ static bool take_fingerprints(const problem *p, point at, const bool *wanted, co
                               GArray *prints, GError **error) {
   graph *g = p->g;
   values gradients = NO_VALUES, sums = NO_VALUES;
-  for (const claim *c = p->claims; c < p->claims + p->claim_count; c++)
-    for (int k = -1; k < c->candidates.n; k++)
-      values_push(g, &gradients, k < 0 ? c->reference : c->candidates.at[k]);
+  for (const claim *c = p->claims; c < p->claims + p->claim_count; c++) {
+    values_push(g, &gradients, c->reference);
+    values_push(g, &gradients, c->emitted);
+  }
   values order = graph_postorder(g, values_append(g, p->outputs, gradients), g->memory);
   for (int i = 0; i < order.n; i++) {
     value v = order.at[i];
     if (!wanted[v] && !owners[v]) continue;
     value flat = op_flatten(g, op_convert(g, v, F64));
     values_push(g, &sums, op_reduce_all(g, OP_ADD, op_square(g, flat)));
-    values_push(g, &sums, op_reduce_all(g, OP_ADD, op_mul(g, flat, weights_for(g, flat))));
+    values_push(g, &sums, op_reduce_all(g, OP_ADD, op_mul(g, flat, op_noise(g, *type_of(g, flat), 0))));
     g_array_append_vals(prints, &(fingerprint){v, owners[v], count_of(g, v), 0, 0}, 1);
   }
   g_autoptr(plan) taken = plan_new(g, sums, error);
@@ -65,19 +49,28 @@ static bool take_fingerprints(const problem *p, point at, const bool *wanted, co
   return true;
 }
 
-/* A step's cotangents carry its multiple, less any learning rate. The right gradients show it, before they
- * are scaled. */
-static void find_scales(const problem *p, const ruling *r, point at, GArray *scales) {
-  g_array_append_vals(scales, (double[]){1, r->choices[0].multiple}, 2);
-  for (int i = 0; i < p->claim_count; i++) {
-    value candidate = p->claims[i].candidates.at[r->choices[i].chosen];
-    double scale = r->choices[i].multiple /
-                   optimizer_response(p->g, candidate, optimizer_unscaled(p->g, candidate), 1, at);
-    bool known = !isfinite(scale);
-    for (guint s = 0; s < scales->len; s++)
-      known |= fabs(scale / g_array_index(scales, double, s) - 1) < NEGLIGIBLE;
-    if (!known) g_array_append_val(scales, scale);
-  }
+/* A step's cotangents may carry a factor that it divides out at the end: a loss scale, or a count of batches.
+ * The last one that a right gradient shares with the wrong ones shows it. NaN if there is none. */
+static double carried_factor(const problem *p, const ruling *r, const GArray *prints, const bool *wanted,
+                             double tolerance) {
+  values right = NO_VALUES;
+  for (int i = 0; i < p->claim_count && p->form == FORM_STEP; i++)
+    if (r->comparisons[i].resolved && !r->comparisons[i].worst.count)
+      values_push(p->g, &right, p->claims[i].emitted);
+  g_autofree bool *shared = graph_cone(p->g, right);
+  const fingerprint *first = (const fingerprint *)(const void *)prints->data, *end = first + prints->len;
+  value last = NO_VALUE;
+  double factor = NAN;
+  for (const fingerprint *f = first; f < end; f++)
+    for (const fingerprint *truth = first;
+         truth < end && f->of > last && f->count > 1 && wanted[f->of] && shared[f->of]; truth++) {
+      if (!truth->owner || truth->count != f->count ||
+          fabs(fabs(truth->projection) - fabs(f->projection)) > tolerance)
+        continue;
+      last = f->of;
+      factor = copysign(f->norm / truth->norm, f->projection * truth->projection);
+    }
+  return factor;
 }
 
 /* The factor by which the wrong gradient nearest the outputs is off, if that is all that is wrong with it. */
@@ -127,18 +120,17 @@ match *match_cotangents(const ruling *r, point at, values suspects, double toler
         g_hash_table_contains(counts, &node_at(p->g, v)->count))
       owners[behind_aliases(p->g, p->trace.cotangents[v])->id] = v;
 
-  g_autoptr(GArray) prints = g_array_new(FALSE, FALSE, sizeof(fingerprint)),
-                    scales = g_array_new(FALSE, FALSE, sizeof(double));
+  g_autoptr(GArray) prints = g_array_new(FALSE, FALSE, sizeof(fingerprint));
   if (!take_fingerprints(p, at, wanted, owners, prints, error)) return NULL;
-  find_scales(p, r, at, scales);
-  double factor = wrong_factor(p, r);
+  const double scales[] = {1, p->claims->multiple, carried_factor(p, r, prints, wanted, tolerance)};
+  const double factors[] = {1, wrong_factor(p, r)};
   match *matches = g_new0(match, size);
   for (guint i = 0; i < prints->len; i++) {
     const fingerprint *f = &g_array_index(prints, fingerprint, i);
-    for (guint s = 0; wanted[f->of] && !matches[f->of].owner && s < (isnan(factor) ? 1 : 2) * scales->len;
-         s++) {
-      double scale = g_array_index(scales, double, s % scales->len) * (s < scales->len ? 1 : factor);
-      matches[f->of] = (match){find_owner(prints, f, scale, tolerance), s >= scales->len};
+    for (size_t s = 0; wanted[f->of] && !matches[f->of].owner && s < 2 * G_N_ELEMENTS(scales); s++) {
+      size_t is_rescaled = s / G_N_ELEMENTS(scales);
+      double scale = scales[s % G_N_ELEMENTS(scales)] * factors[is_rescaled];
+      if (!isnan(scale)) matches[f->of] = (match){find_owner(prints, f, scale, tolerance), is_rescaled};
     }
   }
   return matches;

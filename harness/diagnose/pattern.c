@@ -96,8 +96,7 @@ reason find_pattern(const comparison *x, const dims *shape) {
   if (x->worst.count == 1 && count > 1) return (reason){REASON_ONE_ELEMENT};
   double scale = fit_multiple(x->got, x->want, count) / x->multiple;
   if (is_rescaled(x, count))
-    return (reason){fabs(scale + 1) < SAME_MULTIPLE ? REASON_SIGN_FLIPPED : REASON_SCALED,
-                    .numbers = {scale}};
+    return (reason){fabs(scale + 1) < F32_FLOOR ? REASON_SIGN_FLIPPED : REASON_SCALED, .numbers = {scale}};
   difference d = {x, shape, count, relative_distance(x->got, x->want, count, x->multiple)};
   reason found = {REASON_NONE};
   for (size_t i = 0; i < G_N_ELEMENTS(tests) && !found.kind; i++) found = tests[i](&d);

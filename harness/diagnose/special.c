@@ -62,7 +62,7 @@ void locate_special_fault(const evidence *e, const failure *f, GError **error) {
   int i = 0;
   while (gradient_of(e->result, &p->claims[i])->verdict != VERDICT_FAIL) i++;
   const gradient_result *wrong = gradient_of(e->result, &p->claims[i]);
-  value claimed = p->claims[i].candidates.at[e->usual[i].chosen];
+  value claimed = p->claims[i].emitted;
   bool seeks_ties =
       wrong->looks_like->kind == REASON_WRONG_WHERE_SMOOTH || wrong->looks_like->kind == REASON_EDGE_TIE;
   g_autofree bool *trouble = find_trouble(p, claimed, f, seeks_ties, error);

@@ -78,6 +78,8 @@ const char *program_argument_name(const program *p, int position);
 char *program_argument_label(const program *p, int position);
 /* The position of an argument given by name (with or without %), label or number; or -1, with an error. */
 int program_find_argument(const program *p, const char *key, GError **error);
+/* The same for all that a key names: it may also be a pattern with * and ?, or positions such as 6-11. */
+bool program_mark_arguments(const program *p, const char *key, bool *marks, bool mark, GError **error);
 /* Splits the option NAME=REST, and finds the argument. */
 int program_split_option(const program *p, const char *option, const char *usage, const char **rest,
                          GError **error);

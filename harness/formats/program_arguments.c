@@ -34,6 +34,26 @@ int program_find_argument(const program *p, const char *key, GError **error) {
   return -1;
 }
 
+bool program_mark_arguments(const program *p, const char *key, bool *marks, bool mark, GError **error) {
+  int count = graph_arguments(p->g).n, found = 0, exact = program_find_argument(p, key, NULL);
+  g_auto(GStrv) ends = g_strsplit(key, "-", 2);
+  guint64 first = 1, last = 0;
+  if (*ends && ends[1] && g_ascii_string_to_unsigned(ends[0], 10, 0, G_MAXINT, &first, NULL) &&
+      g_ascii_string_to_unsigned(ends[1], 10, first, G_MAXINT, &last, NULL) && last >= (guint64)count)
+    return refuse(error, "%s: @%s has no argument %s", p->path, p->function, ends[1]);
+  for (int i = 0; i < count; i++) {
+    g_autofree char *label = exact < 0 ? program_argument_label(p, i) : NULL;
+    bool matches = exact >= 0
+                       ? i == exact
+                       : ((guint64)i >= first && (guint64)i <= last) ||
+                             g_pattern_match_simple(key + (*key == '%'), program_argument_name(p, i) + 1) ||
+                             (label && g_pattern_match_simple(key, label));
+    if (matches) marks[i] = mark;
+    found += matches;
+  }
+  return found || program_find_argument(p, key, error) >= 0;
+}
+
 int program_split_option(const program *p, const char *option, const char *usage, const char **rest,
                          GError **error) {
   const char *equals = strchr(option, '=');

@@ -8,10 +8,8 @@
  * that the caller can come back to it. */
 case_result *check_programs(const char *name, const programs *files, const check_options *options,
                             bool beside_others);
-/* Returns the multiple that a step's gradients have. */
-double check_problem(problem *p, case_result *result);
-/* Tells a gradient from an update by its value, where the graph cannot. It may replace the problem. */
-bool settle_form(problem **p, GError **error);
+/* Returns options that read the same loss and gradients of a step again. They last as long as the result. */
+check_options check_problem(problem *p, case_result *result);
 
 /* saved_point.c. One that no longer fits the problem is NULL, and withholds a pass. */
 bool point_save(const problem *p, point at, const char *folder, GError **error);

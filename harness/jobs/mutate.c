@@ -15,7 +15,7 @@ typedef enum { UNTRIED, CAUGHT, HARMLESS, UNDECIDED, IN_ERROR, SURVIVED, FATES }
 
 typedef struct {
   const problem *original;
-  check_options options; /* with the form, and a step's multiple, pinned */
+  check_options options; /* with the form, and a step's gradients, pinned */
   GArray *mutations;
   fate *fates;
   int first;
@@ -82,24 +82,6 @@ static void try_mutant(void *context, int64_t task) {
   m->fates[m->first + task] = found == IN_ERROR && interrupted ? UNTRIED : found;
 }
 
-/* A step's multiple is normally forgiven, which would hide every fault that scales all its gradients alike.
- * Whether one multiple holds at every point shows when it is pinned. */
-static void pin_multiple(mutants *m, double multiple, case_result *result) {
-  g_autoptr(GError) error = NULL;
-  g_autoptr(case_result) pinned = case_new(FILE_SUITE, "pinned");
-  m->options.scale = multiple;
-  g_autoptr(problem) p = problem_read(&m->original->files, &m->options, NULL, &error);
-  if (p) check_problem(p, pinned);
-  case_report_error(pinned, error);
-  if (pinned->verdict == VERDICT_ERROR && !interrupted) case_conclude(result, VERDICT_ERROR, pinned->why);
-  if (pinned->verdict != VERDICT_PASS) m->options.scale = 0;
-  if (m->options.scale != 0)
-    case_note(result,
-              "the step's multiple is pinned, as by --scale %.9g; a check without that forgives a factor "
-              "common to all gradients",
-              multiple);
-}
-
 static void report(const mutants *m, case_result *result) {
   static const char *const labels[FATES] = {
       [HARMLESS] = "changes no gradient", "inconclusive", "in error", "SURVIVED"};
@@ -133,10 +115,10 @@ static void report(const mutants *m, case_result *result) {
 case_result *mutate_programs(const char *name, const programs *files, const check_options *options) {
   g_autoptr(GError) error = NULL;
   g_autoptr(problem) p = problem_read(files, options, NULL, &error);
-  if (!p || !settle_form(&p, &error)) return case_in_error(FILE_SUITE, name, error->message);
+  if (!p) return case_in_error(FILE_SUITE, name, error->message);
   g_autoptr(case_result) unchanged = case_new(FILE_SUITE, name);
   case_result *result = case_new(FILE_SUITE, name);
-  double multiple = check_problem(p, unchanged);
+  check_options settled = check_problem(p, unchanged);
   if (unchanged->verdict != VERDICT_PASS) {
     g_autofree char *why = case_summary(unchanged);
     case_conclude(result, unchanged->verdict, &(reason){REASON_MUST_PASS, .text = why});
@@ -147,11 +129,13 @@ case_result *mutate_programs(const char *name, const programs *files, const chec
   result->unchecked_count = unchanged->unchecked_count;
   result->unchecked =
       arena_copy(result->memory, unchanged->unchecked, sizeof(int) * (size_t)unchanged->unchecked_count);
-  g_autoptr(GArray) mutations = list_mutations(p);
-  mutants m = {p, *options, mutations, arena_array(p->g->memory, fate, mutations->len)};
-  m.options.form = p->form;
+  g_autoptr(problem) original = problem_read(files, &settled, NULL, &error);
+  case_report_error(result, error);
+  if (!original) return result;
+  g_autoptr(GArray) mutations = list_mutations(original);
+  mutants m = {original, settled, mutations, arena_array(p->g->memory, fate, mutations->len)};
+  m.options.form = original->form;
   m.allowed = fmax(NEGLIGIBLE, least_precision(p));
-  if (p->rule == MULTIPLE_SHARED) pin_multiple(&m, multiple, result);
   for (int batch = p->effort.is_large ? 1 : BATCH; m.first < (int)mutations->len && !interrupted;
        m.first += batch) {
     progress_reach((double)m.first / mutations->len);

@@ -90,7 +90,7 @@ problem *problem_of_kernel(const vjpcheck_kernel *k, const check_options *option
   p->effort = effort_of(p);
   for (int i = 0; i < k->input_count; i++) {
     p->names[i] = c->inputs[i].name;
-    if (has_gradient(c, i)) problem_claim(p, i, NO_VALUES, NO_VALUE);
+    if (has_gradient(c, i)) problem_claim(p, i, NO_VALUE);
   }
   bool can_alias = has_gradient(c, 0) && c->inputs[0].count == c->outputs[0].count;
   if (!(k->flags & VJPCHECK_IN_PLACE) || (can_alias && !(k->flags & VJPCHECK_ACCUMULATES)))

@@ -3,10 +3,12 @@ sources += files(
   'effort.c',
   'forms.c',
   'opaque.c',
-  'optimizer.c',
   'problem.c',
   'read.c',
   'step.c',
+  'step_gradients.c',
+  'step_head.c',
   'step_loss.c',
   'step_untrained.c',
+  'step_updates.c',
 )

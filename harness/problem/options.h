@@ -4,7 +4,18 @@
 #include "harness/formats/program.h"
 
 typedef enum { ORACLE_AUTO, ORACLE_JACOBIAN, ORACLE_PROBE } oracle_choice;
-typedef enum { FORM_AUTO, FORM_PAIR, FORM_VALUE_AND_GRADIENT, FORM_STEP } form;
+typedef enum { FORM_AUTO, FORM_PAIR, FORM_VALUE_AND_GRADIENT, FORM_STEP, FORM_FUSED } form;
+
+/* For --loss. */
+#define NO_LOSS "none"
+
+/* Which value of a step is a gradient, in terms that hold however often a loop is unrolled. */
+typedef struct {
+  origin from;
+  int later; /* how many candidates with that origin come after it */
+  double multiple;
+  bool is_right, has_other_loss;
+} gradient_choice;
 
 /* Lists end in NULL, or are NULL. The values of --input are in `model`. */
 typedef struct {
@@ -21,6 +32,9 @@ typedef struct {
   const char *save_point, *load_point; /* folders: for the first failing point, and of one to visit too */
   bool tries_options;                  /* a failure is judged again under those that might accept it */
   bool exhibits;                       /* a report will draw the wrong gradients */
+  /* What a step's values have shown. Without these, its likeliest loss and gradients are taken. */
+  int loss_rank;
+  const gradient_choice *choices; /* by argument */
   /* For a mutant: the `rewrite` of the backward's graph, and its context. */
   value (*plant)(graph *g, const node *n);
   void *planted;

@@ -2,7 +2,7 @@
 
 problem *problem_new(graph *g, const check_options *options) {
   problem *p = arena_alloc(g->memory, sizeof *p);
-  *p = (problem){g, *options, .form = FORM_PAIR, .multiple = options->scale != 0 ? options->scale : 1};
+  *p = (problem){g, *options, .form = FORM_PAIR};
   p->names = arena_array(g->memory, const char *, argument_count(p));
   p->claims = arena_array(g->memory, claim, argument_count(p));
   return p;
@@ -15,11 +15,16 @@ void problem_free(problem *p) {
   graph_free(p->g);
 }
 
-void problem_claim(problem *p, int index, values candidates, value update) {
-  p->claims[p->claim_count++] = (claim){
-      p->names[index], index, argument_at(p, index)->id, NO_VALUE, values_append(p->g, candidates, NO_VALUES),
-      update};
+claim *problem_claim(problem *p, int index, value emitted) {
+  claim *c = &p->claims[p->claim_count++];
+  *c = (claim){p->names[index], index,   argument_at(p, index)->id,
+               NO_VALUE,        emitted, p->options.scale != 0 ? p->options.scale : 1};
   p->elements += (double)argument_at(p, index)->count;
+  return c;
+}
+
+void problem_reserve(problem *p, reason why) {
+  if (!p->reservation) p->reservation = reason_copy(p->g->memory, &why);
 }
 
 void problem_note(problem *p, const char *format, ...) {
@@ -54,13 +59,10 @@ void problem_finish(problem *p) {
   order_claims(p);
   find_opaque_claims(p);
 
-  values inputs = NO_VALUES, gradients = NO_VALUES;
+  values inputs = NO_VALUES, gradients = problem_claimed(p);
   for (int i = 0; i < p->claim_count; i++) values_push(g, &inputs, p->claims[i].input);
   values references = reverse_mode(g, p->outputs, p->cotangents, inputs, &p->trace);
-  for (int i = 0; i < p->claim_count; i++) {
-    p->claims[i].reference = references.at[i];
-    values_push(g, &gradients, p->claims[i].candidates.at[0]);
-  }
+  for (int i = 0; i < p->claim_count; i++) p->claims[i].reference = references.at[i];
   p->forward_work = graph_work(g, p->outputs);
   p->work = graph_work(g, values_append(g, p->outputs, values_append(g, references, gradients)));
   p->effort = effort_of(p);
@@ -68,7 +70,6 @@ void problem_finish(problem *p) {
 
 values problem_claimed(const problem *p) {
   values all = NO_VALUES;
-  for (const claim *c = p->claims; c < p->claims + p->claim_count; c++)
-    for (int k = 0; k < c->candidates.n; k++) values_push(p->g, &all, c->candidates.at[k]);
+  for (int i = 0; i < p->claim_count; i++) values_push(p->g, &all, p->claims[i].emitted);
   return all;
 }

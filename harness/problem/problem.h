@@ -11,17 +11,22 @@
 typedef struct {
   const char *name;
   int index; /* of the argument */
-  value input, reference;
-  values candidates; /* the claimed gradient; in a train step, the values that could be it, earliest first */
-  value update;      /* train steps only */
-  int opaque_line;   /* if not 0, the input reaches a result through bits that become a float there */
+  value input, reference, emitted;
+  double multiple; /* of the reference, that the emitted gradient is claimed to be */
+  int opaque_line; /* if not 0, the input reaches a result through bits that become a float there */
+  /* Only in a train step, and of the flat graph. Each may be missing. */
+  value update, held; /* the new parameter, and what holds the emitted gradient */
+  values candidates;  /* whatever could hold it, latest first */
+  bool is_named;      /* by the user */
 } claim;
 
-typedef enum {
-  MULTIPLE_FIXED,     /* the claims are `multiple` times the gradient */
-  MULTIPLE_SHARED,    /* some one multiple of it */
-  MULTIPLE_PER_LAYER, /* each some multiple of it */
-} multiple_rule;
+typedef struct {
+  int loss_count;                /* how many results could be the loss */
+  bool loss_is_open;             /* the step may differentiate more than the problem's output */
+  bool loss_is_term;             /* of another result */
+  values heads, head_cotangents; /* if no loss is returned */
+  double folded;                 /* the multiple that a constant rate divides out, or 1 */
+} step_reading;
 
 /* A bridge's plain loops. They fill in a tensor for each output, and for each argument with a gradient. */
 typedef void definer(const void *context, point at, arena *memory, const cell **outputs,
@@ -35,8 +40,7 @@ typedef struct {
   values outputs, cotangents;
   claim *claims; /* nearest the outputs first */
   int claim_count;
-  multiple_rule rule;
-  double multiple;
+  step_reading step;
   const reason *reservation; /* if set, it cannot pass even if every claim is right */
   GSList *notes;             /* what was inferred */
 
@@ -74,7 +78,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(problem, problem_free)
 
 /* For those who make problems. The first takes the graph, which must have all its arguments. */
 problem *problem_new(graph *g, const check_options *options);
-void problem_claim(problem *p, int index, values candidates, value update);
+claim *problem_claim(problem *p, int index, value emitted);
+void problem_reserve(problem *p, reason why);
 void problem_note(problem *p, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Orders the claims, and adds their references and the effort. Errors go to the graph. */
 void problem_finish(problem *p);
@@ -82,7 +87,7 @@ effort effort_of(const problem *p);
 /* opaque.c: marks the claims that the reference cannot follow. */
 void find_opaque_claims(problem *p);
 
-/* The candidates of all the claims. */
+/* The emitted gradients. */
 values problem_claimed(const problem *p);
 
 static inline int argument_count(const problem *p) { return graph_arguments(p->g).n; }
@@ -94,5 +99,5 @@ static inline bool in_forward(const problem *p, value v) { return v < p->known &
 
 /* Whether this is a step's parameter that no result updates. It claims a gradient of zero. */
 static inline bool is_left_alone(const problem *p, const claim *c) {
-  return p->form == FORM_STEP && !c->update && node_at(p->g, c->candidates.at[0])->op == OP_CONSTANT;
+  return p->form == FORM_STEP && !c->update && !c->held;
 }

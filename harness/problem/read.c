@@ -1,6 +1,7 @@
 /* From files to a problem. */
 #include "harness/problem/forms.h"
 
+#include "kernels/ops/build.h"
 #include "kernels/transform/simplify.h"
 #include "kernels/transform/straighten.h"
 #include "support/error.h"
@@ -26,9 +27,7 @@ bool *find_selection(const program *p, const check_options *o, GError **error) {
   char **const lists[] = {o->wrt, o->skip};
   for (int l = 0; l < 2; l++)
     for (char **key = lists[l]; key && *key; key++) {
-      int i = program_find_argument(p, *key, error);
-      if (i < 0) return NULL;
-      selected[i] = l == 0;
+      if (!program_mark_arguments(p, *key, selected, l == 0, error)) return NULL;
     }
   return g_steal_pointer(&selected);
 }
@@ -45,7 +44,7 @@ bool *find_stops(const program *p, const check_options *o, GError **error) {
 
 /* The values that options name must be kept, even if no result needs them. */
 static bool find_named(const program *file, const check_options *o, graph *g, values *named, GError **error) {
-  if (o->loss) values_push(g, named, find_in_file(file, o->loss, error));
+  if (o->loss && strcmp(o->loss, NO_LOSS) != 0) values_push(g, named, find_in_file(file, o->loss, error));
   for (char **pair = o->gradients; pair && *pair && values_find(*named, NO_VALUE) < 0; pair++) {
     if (!strchr(*pair, '=')) return refuse(error, "--gradient takes PARAMETER=%%VALUE, not %s", *pair);
     values_push(g, named, find_in_file(file, strchr(*pair, '=') + 1, error));
@@ -122,7 +121,9 @@ problem *problem_read(const programs *files, const check_options *o, point at, G
   values outputs =
       files->backward ? values_floats(flat, forward, values_take(forward->results, kept)) : NO_VALUES;
   values inputs = graph_arguments_like(flat, forward, graph_arguments(forward));
-  values cotangents = graph_arguments_like(flat, forward, outputs);
+  bool is_grad = outputs.n == 1 && count_of(forward, outputs.at[0]) == 1 && o->saved == 0 &&
+                 graph_arguments(files->backward->g).n == inputs.n;
+  values cotangents = is_grad ? NO_VALUES : graph_arguments_like(flat, forward, outputs);
   straightener into = {flat, at, 0, stops, o->straight_through};
   flat->rewrite_context = o->planted;
   flat->rewrite = files->backward ? NULL : o->plant;
@@ -138,12 +139,12 @@ problem *problem_read(const programs *files, const check_options *o, point at, G
 
   g_autoptr(problem) p = merge(g_steal_pointer(&flat), roots, o);
   graph *g = p->g;
-  for (value v = 0; v < forward->size; v++) named[v] = p->image[named[v]];
   p->files = *files;
   p->backward_from = backward_from;
   p->data_loop_line = into.data_loop_line;
-  p->outputs = values_map(g, outputs, named);
-  p->cotangents = values_map(g, cotangents, p->image);
+  p->outputs = values_map(g, values_map(g, outputs, named), p->image);
+  p->cotangents = is_grad ? values_append(g, VALUES(op_like(g, p->outputs.at[0], 1)), NO_VALUES)
+                          : values_map(g, cotangents, p->image);
   draft d = {p,     g,       file, values_map(g, inputs, p->image), values_map(g, p->flat->results, p->image),
              named, selected};
   return infer_form(&d, error) ? g_steal_pointer(&p) : NULL;

@@ -1,23 +1,50 @@
-/* A train step that is being read: step.c finds its parameters and gradients, and step_loss.c its loss. */
+/* A train step that is being read. Dataflow says which values could be its loss and its gradients, and which
+ * are likeliest. Their values have the last word: see harness/verdict/step_search.c. */
 #pragma once
 
 #include "harness/problem/forms.h"
-#include "harness/problem/optimizer.h"
+
+typedef struct {
+  int result;    /* its position; -1 if no result is made of the argument */
+  bool changes;  /* the result is not just the argument */
+  bool averages; /* it is a weighted mean of the argument and something else, as a teacher's weights are */
+} update;
 
 typedef struct {
   const draft *d;
-  graph *g;
-  const check_options *options;
+  graph *g, *flat;
   values arguments;
-  value *update_of; /* by argument: the result that updates it, or NO_VALUE */
+  update *updates; /* by argument */
 } train_step;
 
-dataflow step_dataflow(const train_step *s, value loss);
-void dataflow_clear(dataflow *d);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(dataflow, dataflow_clear)
+/* step_updates.c */
+update *find_updates(const draft *d);
 
-/* Leaves `loss` as NO_VALUE if there is none. */
+/* step_loss.c and step_head.c. Both leave `loss` as NO_VALUE if there is none. */
 bool step_find_loss(const train_step *s, value *loss, GError **error);
+void step_find_heads(const train_step *s, value *loss);
+
+/* step_gradients.c: what each value of the flat graph depends on. Free with g_free. */
+enum { IN_LOSS = 1, ON_DATA = 2, CARRIES_DATA = 4 /* other than through a single number */, ON_STATE = 8 };
+uint8_t *step_dataflow(const train_step *s, value loss);
+/* Of the flat graph: the values that could be an argument's gradient, and the likeliest or NO_VALUE. */
+values step_candidates(const train_step *s, int i, const uint8_t *flow);
+value step_likeliest(const train_step *s, int i, const uint8_t *flow);
+
+/* step.c: the gradient that a candidate stands for; and how to find that candidate when the file is read
+ * again. */
+value step_gradient(const problem *p, const claim *c, value held);
+gradient_choice step_choice(const problem *p, const claim *c, value held, double multiple);
+
+/* The values that every way from the `marked` ones to `last` passes, latest first, back to a `final` one that
+ * is an input or of another size. Both are bits of `flags`. */
+values narrows_before(graph *g, value last, const uint8_t *flags, uint8_t marked, uint8_t final);
+/* Whether `n` is linear in those of its operands that `vary`, a bit for each, but for an added term. */
+bool is_affine(const graph *g, const node *n, unsigned vary);
+/* Whether `v` is one number, however often it is repeated. */
+static inline bool is_one_number(const graph *g, value v) {
+  return behind_views(g, v)->count == 1 || node_is_splat(behind_views(g, v));
+}
 
 /* How much an argument that a step does not change looks like a parameter. Nothing in a graph marks a frozen
  * layer or a lost update, so where one does, the user has to say. */

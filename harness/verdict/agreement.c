@@ -135,23 +135,16 @@ static const cell *sampled(const comparer *c, const rounding *r, value v) {
   return v ? rounding_output(r, values_find(c->roots, v)) : NULL;
 }
 
-static double multiple_moved(const comparer *c, const comparison *anchor) {
-  int64_t count = node_of(c, anchor)->count;
-  double moved = fabs(fit_multiple(sampled(c, c->noisy, anchor->got_value), anchor->got, count) -
-                      fit_multiple(sampled(c, c->noisy, anchor->want_value), anchor->want, count));
-  return isfinite(moved) ? moved : 0;
-}
-
 /* What moves both sides alike, as a forward that they share does, excuses nothing. */
 static void widen(const comparer *c, comparison *x, allowance *a) {
   const cell *got = sampled(c, c->noisy, x->got_value), *want = sampled(c, c->noisy, x->want_value);
   int64_t count = node_of(c, x)->count;
-  double sum = 0, rescaled = x->anchor ? multiple_moved(c, x->anchor) : 0;
+  double sum = 0;
   if (!a->spread) a->spread = g_new0(double, count);
   for (int64_t k = 0; k < count; k++) {
     double ours = want ? want[k].f - x->want[k].f : 0,
            theirs = got ? (got[k].f - x->got[k].f) / x->multiple : 0;
-    double moved = fabs(theirs - ours) + rescaled * fabs(x->want[k].f);
+    double moved = fabs(theirs - ours);
     if (!isfinite(moved)) {
       x->unmeasurable |= isfinite(x->got[k].f);
       continue;

@@ -9,13 +9,12 @@
 #include "oracles/rounding.h"
 #include "reports/result.h"
 
-typedef struct comparison {
+typedef struct {
   /* `got` is compared with `multiple` times `want`. Either value may be NO_VALUE, for data from elsewhere. */
   value got_value, want_value;
   const cell *got, *want;
   double multiple;
-  const cell *terms;               /* the sum of the sizes of each element's terms, or NULL */
-  const struct comparison *anchor; /* where the multiple was read, if it was: it has its own rounding */
+  const cell *terms; /* the sum of the sizes of each element's terms, or NULL */
 
   /* Found: */
   mismatch worst;

@@ -56,29 +56,14 @@ static const cell *shifted(const fitter *f, value v) {
   return rounding_output(f->c->shifted, values_find(f->c->roots, v));
 }
 
-/* Unlike a median, this is smooth in the unknowns. */
-static double shifted_ratio(const fitter *f, const comparison *x) {
-  const cell *got = shifted(f, x->got_value), *want = shifted(f, x->want_value);
-  double product = 0, square = 0;
-  for (int64_t k = 0; k < size_of(f, x); k++) {
-    product += got[k].f * want[k].f;
-    square += want[k].f * want[k].f;
-  }
-  return product / square;
-}
-
 static bool evaluate(fitter *f, GError **error) {
   if (!rounding_sample(f->c->shifted, f->at, f->samples++, error)) return false;
-  const comparison *anchor = NULL;
-  double rescaled = 1;
   for (int i = 0; i < f->count; i++) {
     const comparison *x = &f->list[i];
     if (!f->fitted[i].got) continue;
-    if (x->anchor != anchor) rescaled = x->anchor ? shifted_ratio(f, x->anchor) / x->anchor->multiple : 1;
-    anchor = x->anchor;
     f->fitted[i].got = shifted(f, x->got_value);
     f->fitted[i].want = shifted(f, x->want_value);
-    f->fitted[i].multiple = x->multiple * rescaled;
+    f->fitted[i].multiple = x->multiple;
   }
   return true;
 }

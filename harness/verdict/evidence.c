@@ -35,7 +35,7 @@ evidence *evidence_new(sampler *points, case_result *result) {
   *e = (evidence){p, points, result, seen, judge_new(points, seen)};
   e->failures = arena_array(points->memory, failure, 2 * p->claim_count + 1);
   e->tallies = arena_array(points->memory, tally, argument_count(p));
-  e->usual = arena_array(points->memory, choice, p->claim_count);
+  e->usual = arena_array(points->memory, double, p->claim_count);
   return e;
 }
 
@@ -105,37 +105,16 @@ static void add_claim(evidence *e, const ruling *r, int i) {
   t->dead = found->dead;
   t->unconfirmed = found->unconfirmed;
   t->caveat = found->caveat;
+  if (e->result->points == 0) e->usual[i] = found->size;
   if (found->shows != SHOWS_RIGHT) return;
-  double motion = r->choices ? r->choices[i].motion : NAN;
-  t->descends |= motion < 0;
-  t->stalls |= motion == 0;
-  if (motion > 0)
-    fail_gradient(e, c, &(claim_ruling){.error = found->error, .looks_like = &(reason){REASON_ASCENDS}},
-                  NULL);
   gradient_result *g = gradient_of(e->result, c);
   if (g->verdict != VERDICT_FAIL) g->error = MAX(g->error, found->error);
-}
-
-static void add_multiples(evidence *e, const ruling *r) {
-  for (int i = 0; i < r->p->claim_count; i++) {
-    if (e->result->points == 0) e->usual[i] = r->choices[i];
-    if (!(fabs(r->choices[i].multiple / e->usual[i].multiple - 1) < SAME_MULTIPLE))
-      e->usual[i].multiple = NAN;
-  }
-  if (e->result->points > 0) return;
-  e->multiple = r->choices[MAX(r->anchor, 0)].multiple;
-  if (r->p->rule == MULTIPLE_PER_LAYER)
-    case_note(e->result, "each gradient may be its own multiple of the loss's");
-  else if (r->p->rule == MULTIPLE_SHARED && r->anchor >= 0)
-    case_note(e->result, "the gradients are %.6g times the loss's, as read at %s", e->multiple,
-              r->p->claims[r->anchor].name);
 }
 
 void evidence_add(evidence *e, const visit *v, const ruling *r) {
   evidence_add_failure(e, AT_ORDINARY, v, r);
   if (r->outcome == POINT_AGREES || r->outcome == POINT_DIFFERS) {
     e->was_swamped = false;
-    if (r->choices) add_multiples(e, r);
     for (int i = 0; i < r->p->claim_count; i++) add_claim(e, r, i);
     e->result->points++;
     return;
@@ -167,7 +146,7 @@ bool evidence_has_dead(const evidence *e) {
 bool evidence_is_thin(const evidence *e) {
   bool thin = e->result->points == 0 || e->doubt;
   for (const tally *t = e->tallies; t < e->tallies + argument_count(e->p); t++)
-    thin |= is_swamped(t) || t->unconfirmed || (t->stalls && !t->descends);
+    thin |= is_swamped(t) || t->unconfirmed;
   return thin;
 }
 
@@ -200,8 +179,6 @@ static reason why_silent(const evidence *e, const claim *c, const tally *t) {
 static reason conclude_claim(evidence *e, const claim *c) {
   gradient_result *g = gradient_of(e->result, c);
   const tally *t = &e->tallies[c->index];
-  if (t->stalls && !t->descends)
-    fail_gradient(e, c, &(claim_ruling){.error = g->error, .looks_like = &(reason){REASON_STALLS}}, NULL);
   if (g->verdict == VERDICT_FAIL) return (reason){REASON_NONE};
   g_autofree char *caveat = reason_words(t->caveat);
   if (caveat) case_note(e->result, "%s", caveat);
@@ -224,8 +201,6 @@ static reason why_inconclusive(const evidence *e, reason weak) {
   if (e->doubt) return (reason){REASON_DOUBT, .because = e->doubt};
   if (e->tied_points > e->result->points && !p->is_bridge) return (reason){REASON_MOSTLY_TIED};
   if (weak.kind) return weak;
-  if (p->rule == MULTIPLE_SHARED && p->claim_count == 1 && p->elements == 1)
-    return (reason){REASON_SINGLE_NUMBER};
   return p->reservation ? *p->reservation : weak;
 }
 

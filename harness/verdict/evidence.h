@@ -4,9 +4,8 @@
 #include "harness/verdict/judge.h"
 
 typedef struct {
-  int shown[SHOWINGS];   /* at how many points */
-  bool dead;             /* at the last */
-  bool descends, stalls; /* a step that accumulates gradients moves only now and then */
+  int shown[SHOWINGS]; /* at how many points */
+  bool dead;           /* at the last */
   const reason *unconfirmed, *caveat;
 } tally;
 
@@ -28,9 +27,11 @@ typedef struct {
   const ruling *fresh; /* the last failure's, if no point has been judged since */
   failure *failures;   /* each has a new wrong gradient, or more of them at once, or is the last */
   GError *error;
-  tally *tallies;  /* by argument */
-  choice *usual;   /* by claim: as at the first point, with a multiple of NaN if that has changed since */
-  double multiple; /* as read at the first point */
+  tally *tallies; /* by argument */
+  double *usual;  /* by claim: its size at the first point */
+  const claim
+      *doubted_claim; /* in a step: one whose head or update is in doubt, and those ops of the flat graph */
+  values doubted;
   int failure_count, tied_points, failing_points, most_wrong;
   bool was_swamped; /* at the last point, some gradient showed nothing */
   bool is_settled;  /* more points would add nothing */

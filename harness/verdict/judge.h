@@ -3,7 +3,6 @@
 
 #include "harness/points/branches.h"
 #include "harness/verdict/agreement.h"
-#include "harness/verdict/multiples.h"
 #include "harness/verdict/power.h"
 
 typedef enum {
@@ -36,6 +35,7 @@ typedef struct {
   const reason *looks_like;
   /* What the points so far have left open, if anything. The first withholds a pass; the second is a note. */
   const reason *unconfirmed, *caveat;
+  double size; /* of an element of the gradient, or of its tolerance if that is larger */
 } claim_ruling;
 
 typedef struct {
@@ -52,11 +52,8 @@ typedef struct {
   const problem *p; /* as unrolled for the point */
   point at;         /* the visit's, or a simpler one that shows the same */
   claim_ruling *claims;
-  /* By claim, from a judge with a reference; otherwise NULL. */
-  choice *choices;
-  comparison *comparisons;
-  int anchor;
-  numeric *oracle; /* it stands at the point */
+  comparison *comparisons; /* by claim, from a judge with a reference; otherwise NULL */
+  numeric *oracle;         /* it stands at the point */
 } ruling;
 
 /* The first member of each kind of judge. */
@@ -81,8 +78,8 @@ typedef struct {
 /* For ordinary points. It adds them to `seen`, whose parts may be NULL. */
 judge *judge_new(const sampler *points, scope seen);
 /* For the special points of a graph: where the function is differentiable, where it is not, and at large
- * magnitudes. `usual` is by claim, as at ordinary points. */
-typedef judge *special_judge_maker(const sampler *points, const choice *usual);
+ * magnitudes. `usual` is each claim's `size` at an ordinary point. */
+typedef judge *special_judge_maker(const sampler *points, const double *usual);
 special_judge_maker smooth_judge_new, edge_judge_new, overflow_judge_new;
 void judge_free(judge *j);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(judge, judge_free)

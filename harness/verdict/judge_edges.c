@@ -12,7 +12,6 @@ enum { CLAIMS_TRIED = 4, ELEMENTS_TRIED = 4 };
 typedef struct {
   judge base;
   const sampler *points;
-  const choice *usual;
   double precision;
   point at;
   cell **direction;   /* by claim */
@@ -28,7 +27,7 @@ static prediction aim(edge_judge *j, int only) {
     int argument = p->claims[i].index;
     const cell *u = j->along[argument] = only < 0 || only == i ? j->direction[i] : NULL;
     for (int64_t k = 0; u && k < claim_size(p, i); k++) {
-      double gradient = j->base.own[i][k].f / j->usual[i].multiple, term = gradient * u[k].f;
+      double gradient = j->base.own[i][k].f / p->claims[i].multiple, term = gradient * u[k].f;
       sum = (prediction){sum.slope + term, hypot(sum.size, term),
                          hypot(sum.lever, gradient * j->at[argument][k].f)};
     }
@@ -145,7 +144,7 @@ static const ruling *rule_at_edge(judge *base, const visit *v, GError **error) {
   bool finite = true, comparable = true;
   for (int i = 0; i < p->claim_count; i++) {
     finite &= cells_are_finite(j->base.own[i], claim_size(p, i));
-    comparable &= isfinite(j->usual[i].multiple) && !p->claims[i].opaque_line;
+    comparable &= !p->claims[i].opaque_line;
   }
   bool tame = !finite && is_tame(j, v->seed), on_a_border = !finite && !tame && is_on_a_border(j, v->seed);
   for (int i = 0; i < p->claim_count; i++)
@@ -156,14 +155,14 @@ static const ruling *rule_at_edge(judge *base, const visit *v, GError **error) {
   return judge_rule_by_claims(base);
 }
 
-judge *edge_judge_new(const sampler *points, const choice *usual) {
+judge *edge_judge_new(const sampler *points, const double *usual) {
   const problem *p = points->p;
   edge_judge *j = judge_alloc(sizeof *j, (judge){.p = p, .rule = rule_at_edge});
   arena *memory = j->base.memory;
-  *j = (edge_judge){j->base, points, usual, special_precision(p)};
+  *j = (edge_judge){j->base, points, special_precision(p)};
   j->direction = arena_array(memory, cell *, p->claim_count);
   j->along = arena_array(memory, const cell *, argument_count(p));
   for (int i = 0; i < p->claim_count; i++) j->direction[i] = arena_array(memory, cell, claim_size(p, i));
-  judge_watch(&j->base, chosen_candidates(p, usual));
+  judge_watch(&j->base, problem_claimed(p));
   return &j->base;
 }

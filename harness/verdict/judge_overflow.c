@@ -10,7 +10,7 @@
  * their overflows; and the claims over the reals. */
 typedef struct {
   judge base;
-  const choice *usual;
+  const double *usual;
 } overflow_judge;
 
 static double largest_finite(dtype t) { return cell_from_bits(t, cell_to_bits(t, dtype_highest(t)) - 1).f; }
@@ -34,10 +34,6 @@ value within_type(graph *g, const node *n, values operands, void *unused) {
   return op_select(g, is_lost, op_like(g, v, 0), v);
 }
 
-static double multiple_of(const overflow_judge *j, int i) {
-  return isfinite(j->usual[i].multiple) ? fabs(j->usual[i].multiple) : 1;
-}
-
 static bool truth_fits(const overflow_judge *j) {
   const problem *p = j->base.p;
   bool fits = true;
@@ -47,7 +43,7 @@ static bool truth_fits(const overflow_judge *j) {
   for (int i = 0; i < p->claim_count; i++) {
     double most = largest_finite(element_of(p->g, p->claims[i].input)) / GRADIENT_HEADROOM;
     for (int64_t k = 0; k < claim_size(p, i); k++)
-      fits &= fabs(j->base.own[i][k].f) * multiple_of(j, i) <= most;
+      fits &= fabs(j->base.own[i][k].f) * fabs(p->claims[i].multiple) <= most;
   }
   return fits;
 }
@@ -58,7 +54,7 @@ static bool overflows(const overflow_judge *j, int i) {
   const problem *p = j->base.p;
   const cell **in_range = j->base.own + p->claim_count + p->outputs.n;
   const cell *overflowed = in_range[p->claim_count + i], *real = in_range[2 * p->claim_count + i];
-  double largest = j->usual[i].size * multiple_of(j, i), lost = 0;
+  double largest = j->usual[i] * fabs(p->claims[i].multiple), lost = 0;
   for (int64_t k = 0; k < claim_size(p, i); k++) {
     largest = fmax(largest, fabs(real[k].f));
     lost = fmax(lost, fmin(fabs(overflowed[k].f - real[k].f), fabs(in_range[i][k].f - real[k].f)));
@@ -74,12 +70,12 @@ static const ruling *rule_on_overflow(judge *base, const visit *v, GError **erro
   return judge_rule_by_claims(base);
 }
 
-judge *overflow_judge_new(const sampler *points, const choice *usual) {
+judge *overflow_judge_new(const sampler *points, const double *usual) {
   const problem *p = points->p;
   overflow_judge *j = judge_alloc(sizeof *j, (judge){.p = p, .rule = rule_on_overflow});
   graph *g = p->g;
   g_autofree value *in_range = g_new0(value, g->size);
-  values own = NO_VALUES, claimed = chosen_candidates(p, usual);
+  values own = NO_VALUES, claimed = problem_claimed(p);
   for (int i = 0; i < p->claim_count; i++) values_push(g, &own, p->claims[i].reference);
   values both = values_append(g, p->outputs, claimed);
   own = values_append(g, own, graph_transform(g, g, both, in_range, within_type, NULL));

@@ -8,8 +8,8 @@
 
 #include <math.h>
 
-/* Its own values are, for each claim, the reference, the sizes of its terms, and the candidates; then what
- * coverage and power watch. */
+/* Its own values are, for each claim, the reference, the sizes of its terms, and the emitted gradient; then
+ * what coverage and power watch. */
 typedef struct {
   judge base;
   scope seen;
@@ -30,25 +30,16 @@ static value term_sizes(graph *g, value v) {
   return inner ? graph_copy_node(g, n, VALUES(inner)) : NO_VALUE;
 }
 
-/* Fills in the choices and the claims' comparisons. False if the true gradient is not finite. */
-static bool line_up(reference_judge *j, point at) {
+/* Fills in the claims' comparisons. False if the true gradient is not finite. */
+static bool line_up(reference_judge *j) {
   const problem *p = j->base.p;
-  ruling *r = &j->base.ruling;
   const cell **data = j->base.own;
-  for (int i = 0; i < p->claim_count; data += 2 + p->claims[i++].candidates.n) {
-    r->choices[i].reference = data[0];
-    r->choices[i].candidates = data + 2;
-    if (!cells_are_finite(data[0], claim_size(p, i))) return false;
-  }
-  r->anchor = choose_multiples(p, at, r->choices);
   const value *compared = j->compared;
-  for (int i = 0; i < p->claim_count; compared += 2 + p->claims[i++].candidates.n) {
-    const choice *c = &r->choices[i];
-    const cell *terms = c->candidates[-1] == c->reference ? NULL : c->candidates[-1];
-    int read_at = p->rule == MULTIPLE_PER_LAYER ? i : r->anchor;
-    value got = compared[2 + c->chosen], want = compared[0];
-    r->comparisons[i] = (comparison){got, want, c->candidates[c->chosen], c->reference, c->multiple, terms};
-    r->comparisons[i].anchor = read_at < 0 ? NULL : &r->comparisons[read_at];
+  for (int i = 0; i < p->claim_count; i++, data += 3, compared += 3) {
+    if (!cells_are_finite(data[0], claim_size(p, i))) return false;
+    j->base.ruling.comparisons[i] =
+        (comparison){compared[2], compared[0],           data[2],
+                     data[0],     p->claims[i].multiple, data[1] == data[0] ? NULL : data[1]};
   }
   return true;
 }
@@ -174,11 +165,10 @@ static void rule_on_claim(reference_judge *j, int i) {
                   : !x->zero                             ? SHOWS_SWAMPED
                   : x->loosest <= negligible_gradient(j) ? SHOWS_ZERO
                                                          : SHOWS_BLURRED;
-  r->choices[i].size = fmax(x->mean, shows == SHOWS_RIGHT ? 0 : x->loosest / SPECIAL_SHARE);
   bool dead =
       x->largest == 0 && claim_size(p, i) > 0 && node_at(p->g, p->claims[i].reference)->op != OP_CONSTANT;
   r->claims[i] = (claim_ruling){shows, x->error, x->worst, dead};
-  if (shows == SHOWS_RIGHT && !p->effort.single_point) rule_out_candidates(p, i, &r->choices[i]);
+  r->claims[i].size = fmax(x->mean, shows == SHOWS_RIGHT ? 0 : x->loosest / SPECIAL_SHARE);
 }
 
 /* A side is only shown where every gradient could have shown a fault on it. */
@@ -203,7 +193,7 @@ static const ruling *rule_by_reference(judge *base, const visit *v, GError **err
   const problem *p = base->p;
   progress_expect(p->work + 2 * p->forward_work);
   if (!judge_move_to(base, v->at, error)) return &base->ruling;
-  if (!line_up(j, v->at)) return judge_rule(base, POINT_OUTSIDE, (reason){REASON_GRADIENT_NOT_FINITE});
+  if (!line_up(j)) return judge_rule(base, POINT_OUTSIDE, (reason){REASON_GRADIENT_NOT_FINITE});
   int count = p->claim_count + line_up_definition(j, v->at);
   if (!compare_all(&j->comparer, v->at, base->ruling.comparisons, count, error)) return NULL;
   for (int i = 0; i < p->claim_count; i++)
@@ -233,16 +223,13 @@ judge *reference_judge_new(const problem *p, const role *roles, scope seen) {
   values watched = seen.branches ? coverage_watch(seen.branches, p) : NO_VALUES, gradients = NO_VALUES;
   j->branch_watches = watched.n;
   if (seen.power) watched = values_append(g, watched, power_watch(seen.power, p));
-  r->choices = arena_array(memory, choice, p->claim_count);
   r->comparisons = arena_array(memory, comparison, 2 * p->claim_count + p->outputs.n);
   for (const claim *c = p->claims; c < p->claims + p->claim_count; c++) {
     value terms = term_sizes(g, c->reference);
     value reference = without_held(g, &roles[c->index], c, c->reference);
     values_push(g, &gradients, reference);
     values_push(g, &gradients, terms ? terms : reference);
-    for (int k = 0; k < c->candidates.n; k++)
-      values_push(g, &gradients, without_held(g, &roles[c->index], c, c->candidates.at[k]));
-    r->choices[c - p->claims].ruled_out = arena_array(memory, bool, c->candidates.n);
+    values_push(g, &gradients, without_held(g, &roles[c->index], c, c->emitted));
   }
   judge_watch(&j->base, values_append(g, gradients, watched));
   j->seen = seen;

@@ -18,7 +18,7 @@ enum { MOST_SUSPECTS = 3 };
 typedef struct {
   judge base;
   const sampler *points;
-  const choice *usual;
+  const double *usual;
   double precision;
   plan *beside; /* the outputs, then the references */
   uint64_t seed;
@@ -91,29 +91,14 @@ static bool is_continuous(const smooth_judge *j) {
   return continuous;
 }
 
-/* A step's multiple may follow a clipped norm, so it is read beside the point. */
-static bool read_multiples(smooth_judge *j, double *multiples) {
-  const problem *p = j->base.p;
-  if (p->rule != MULTIPLE_FIXED && !judge_move_to(&j->base, (point)j->moved, j->error)) return false;
-  for (int i = 0; i < p->claim_count; i++) {
-    double read =
-        p->rule == MULTIPLE_FIXED ? p->multiple : fit_multiple(j->base.own[i], j->limit[i], claim_size(p, i));
-    bool is_usual = !isnormal(read) ||
-                    !(cells_typical_size(j->limit[i], claim_size(p, i)) > j->precision * j->usual[i].size);
-    multiples[i] = is_usual && p->rule != MULTIPLE_FIXED ? j->usual[i].multiple : read;
-  }
-  return true;
-}
-
 /* Takes the reference on a first side. Returns whether any element of the claims differs from it. */
 static bool find_suspects(smooth_judge *j) {
   const problem *p = j->base.p;
-  g_autofree double *multiples = g_new(double, p->claim_count);
   move_aside(j, 0, 0);
   if (!run_beside(j)) return false;
   for (int i = 0; i < p->claim_count; i++)
     memcpy(j->limit[i], reference_beside(j, i), sizeof(cell) * (size_t)claim_size(p, i));
-  if (!read_multiples(j, multiples) || !judge_move_to(&j->base, (point)j->at, j->error)) return false;
+  if (!judge_move_to(&j->base, (point)j->at, j->error)) return false;
   j->base.ruling.outcome = POINT_AGREES;
   j->steepest = 0;
   bool any = false;
@@ -121,13 +106,11 @@ static bool find_suspects(smooth_judge *j) {
     double sum = 0;
     for (int64_t k = 0; k < claim_size(p, i); k++)
       sum += isfinite(j->limit[i][k].f) ? fabs(j->limit[i][k].f) : 0;
-    j->size[i] = fmax(j->usual[i].size, sum / (double)claim_size(p, i));
+    j->size[i] = fmax(j->usual[i], sum / (double)claim_size(p, i));
     for (int64_t k = 0; k < claim_size(p, i); k++) {
-      double own = j->base.own[i][k].f,
-             x = j->emitted[i][k].f = isnan(multiples[i]) ? own : own / multiples[i];
+      double x = j->emitted[i][k].f = j->base.own[i][k].f / p->claims[i].multiple;
       j->steepest = fmax(j->steepest, fabs(j->limit[i][k].f));
-      bool comparable = !p->claims[i].opaque_line && (!isnan(multiples[i]) || !isfinite(own));
-      any |= j->suspect[i][k] = comparable && !is_close(j, i, x, j->limit[i][k].f);
+      any |= j->suspect[i][k] = !p->claims[i].opaque_line && !is_close(j, i, x, j->limit[i][k].f);
     }
   }
   j->is_smooth = is_continuous(j) && !j->base.own[p->claim_count]->i;
@@ -241,7 +224,7 @@ static bool holds_at_other_distance(smooth_judge *j, place x) {
   double there = holds ? reference_beside(j, x.claim)[x.element].f : NAN;
   if (j->is_nearest) holds &= !is_close(j, x.claim, j->emitted[x.claim][x.element].f, there);
   bool is_guarded =
-      fabs(j->limit[x.claim][x.element].f) > GUARDED_STEEPNESS * (fabs(there) + j->usual[x.claim].size);
+      fabs(j->limit[x.claim][x.element].f) > GUARDED_STEEPNESS * (fabs(there) + j->usual[x.claim]);
   for (int side = 0; !j->is_nearest && !is_guarded && side < j->base.p->effort.sides && holds; side++)
     holds = look_aside(j, side, side == 2 ? 1 : side == 3 ? -1 : 0) && j->is_smooth;
   j->is_nearest = !j->is_nearest;
@@ -354,7 +337,7 @@ static value orders_a_nan(const problem *p) {
 
 static void clear(judge *base) { plan_free(((smooth_judge *)base)->beside); }
 
-judge *smooth_judge_new(const sampler *points, const choice *usual) {
+judge *smooth_judge_new(const sampler *points, const double *usual) {
   const problem *p = points->p;
   smooth_judge *j = judge_alloc(sizeof *j, (judge){.p = p, .rule = rule_where_smooth, .clear = clear});
   arena *memory = j->base.memory;
@@ -371,6 +354,6 @@ judge *smooth_judge_new(const sampler *points, const choice *usual) {
     j->limit[i] = arena_array(memory, cell, claim_size(p, i));
     j->suspect[i] = arena_array(memory, bool, claim_size(p, i));
   }
-  judge_watch(&j->base, values_append(p->g, chosen_candidates(p, usual), VALUES(orders_a_nan(p))));
+  judge_watch(&j->base, values_append(p->g, problem_claimed(p), VALUES(orders_a_nan(p))));
   return &j->base;
 }

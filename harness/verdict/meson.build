@@ -11,10 +11,12 @@ sources += files(
   'judge_overflow.c',
   'judge_reference.c',
   'judge_smooth.c',
-  'multiples.c',
+  'optimizer.c',
   'power.c',
   'same_values.c',
   'seek.c',
+  'step_search.c',
+  'symmetry.c',
   'unchecked.c',
   'verdict.c',
 )

@@ -91,20 +91,21 @@ static const numeric_bars NUMERIC_BARS = {
  * share of it. */
 static const double LEAST_SHARE = 1.0 / 64;
 
-/* ---- A train step's multiple. ---- */
+/* ---- Train steps. ---- */
 
 /* A value within this of some multiple of the reference is one: bf16 constants move it as far. */
 static const double CLEAN = 1e-2;
-/* Distances within this factor are alike, as are any under the floor, and elementwise errors within this
- * ratio. Of candidates that are alike, the latest is taken. */
-static const double ALIKE_DISTANCE = 4, DISTANCE_FLOOR = 1e-13, ALIKE_ERROR = 1.01;
-/* Two gradients outvote a first if they are this many times nearer to each other, and it is further from
- * them than f32 constants explain. */
-static const double OUTVOTING = 100, OTHER_MULTIPLE = 1e-5;
-/* A multiple that changes by less from point to point is a constant. */
-static const double SAME_MULTIPLE = 1e-6;
-/* The gradient at which descent is tested: it outweighs a scalar parameter's momentum. */
-static const double STRONG_GRADIENT = 1e4;
+/* Distances from a multiple within this factor are alike, as are any under the floor. Past the last, which is
+ * the sine of an angle, a value has nothing to do with the gradient. */
+static const double ALIKE_DISTANCE = 2, DISTANCE_FLOOR = 1e-13, UNRELATED = 0.9;
+/* Another loss is taken if it fits better by this part of a gradient. */
+static const double BETTER_FIT = 0.25;
+/* Descent is tried with a gradient that outweighs a state of this level, and with no state and one that no
+ * optimizer skips as a spike. */
+static const double STRONG_GRADIENT = 10, STATE_LEVEL = 0.1, WEAK_GRADIENT = 0.01;
+/* The least mean cosine of an update with the gradient. A sign or an orthogonal matrix keeps 0.8, and a
+ * transpose only its diagonal. */
+static const double ALIGNED = 0.5;
 
 /* ---- Special points. ---- */
 

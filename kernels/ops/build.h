@@ -13,6 +13,8 @@ value op_like(graph *g, value like, double x);
 value op_iota(graph *g, tensor_type type, int64_t axis);
 /* Each element's row-major position, as i64. */
 value op_positions(graph *g, dims shape);
+/* Pseudo-random floats in (-1, 1), by row-major position and the salt alone. */
+value op_noise(graph *g, tensor_type type, uint32_t salt);
 /* Whether `v` is one constant everywhere, also through views, and if so which. */
 bool constant_cell(const graph *g, value v, cell *c);
 bool is_constant(const graph *g, value v, double x);

@@ -28,6 +28,20 @@ value op_positions(graph *g, dims shape) {
   return op_reshape(g, op_iota(g, (tensor_type){I64, DIMS(dims_product(&shape))}, 0), shape);
 }
 
+/* A product of two short vectors costs less to read than one long one. */
+value op_noise(graph *g, tensor_type type, uint32_t salt) {
+  int64_t count = type_count(&type), width = CLAMP(count, 1, 4096);
+  while (count % width) width--;
+  dims shape = DIMS(count / width, width);
+  value factors[2], seed = op_splat(g, (tensor_type){.element = I64}, 0);
+  for (uint32_t axis = 0; axis < 2; axis++) {
+    value steps = op_shift(g, op_iota(g, (tensor_type){F64, DIMS(shape.at[axis])}, 0), 1);
+    value moved = op_jitter(g, steps, seed, (jitter_attr){1, 2 * salt + axis, axis == 0});
+    factors[axis] = op_broadcast(g, op_shift(g, op_div(g, moved, steps), -1), shape, DIMS(axis));
+  }
+  return op_convert(g, op_reshape(g, op_mul(g, factors[0], factors[1]), type.shape), type.element);
+}
+
 bool constant_cell(const graph *g, value v, cell *c) {
   const node *n = behind_views(g, v);
   if (node_is_splat(n)) *c = *(const cell *)n->attr;

@@ -235,7 +235,7 @@ Test(derivatives, the_numeric_oracle_confirms_random_programs) {
     p->is_bridge = true;
     for (int i = 0; i < inputs.n; i++) {
       p->names[i] = "x";
-      problem_claim(p, i, VALUES(gradients.at[i]), NO_VALUE);
+      problem_claim(p, i, gradients.at[i]);
     }
     problem_finish(p);
     g_autoptr(case_result) result = case_new("test", "test");

@@ -60,3 +60,30 @@ Test(forms, a_gradient_that_looks_like_an_update_is_told_by_its_value) {
   cr_assert_eq(result->gradient_count, 2, "%s", summary_of(result));
   cr_assert(result->gradients[0].verdict == VERDICT_PASS && result->gradients[1].verdict == VERDICT_FAIL);
 }
+
+static void assert_form(const char *pattern, const char *right, const char *wrong) {
+  for (int is_wrong = 0; is_wrong < 2; is_wrong++) {
+    g_autoptr(GString) text = g_string_new(pattern);
+    g_string_replace(text, "$OP", is_wrong ? wrong : right, 0);
+    g_string_replace(text, "$T", "tensor<4xf32>", 0);
+    g_autoptr(case_result) result = check_text(text->str, NULL);
+    cr_assert_eq(result->verdict, is_wrong ? VERDICT_FAIL : VERDICT_PASS, "%s", summary_of(result));
+  }
+}
+
+/* Its gradient is its cotangent plus something, as an update would be. */
+Test(forms, one_function_may_hold_a_forward_and_its_backward) {
+  assert_form(
+      "func.func @main(%x: $T, %dy: $T) -> ($T, $T) {\n%s = stablehlo.sine %x : $T\n"
+      "%y = stablehlo.add %x, %s : $T\n%c = stablehlo.$OP %x : $T\n%p = stablehlo.multiply %dy, %c : $T\n"
+      "%dx = stablehlo.add %dy, %p : $T\nreturn %y, %dx : $T, $T }",
+      "cosine", "tanh");
+}
+
+Test(forms, the_backward_of_a_scalar_needs_no_cotangent) {
+  assert_form(
+      "func.func @forward(%x: $T) -> tensor<f32> {\n%y = stablehlo.dot %x, %x : ($T, $T) -> tensor<f32>\n"
+      "return %y : tensor<f32> }\nfunc.func @backward(%x: $T) -> $T {\n"
+      "%dx = stablehlo.$OP %x, %x : $T\nreturn %dx : $T }",
+      "add", "multiply");
+}

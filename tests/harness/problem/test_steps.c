@@ -27,44 +27,155 @@ static void assert_step(char *text, const check_options *options, verdict expect
   g_free(text);
 }
 
-#define TWICE_DW0                                                                                            \
-  "%step0 = stablehlo.multiply %lr0, %dW0",                                                                  \
-      "%g = stablehlo.add %dW0, %dW0 : tensor<6x6xf32>\n%step0 = stablehlo.multiply %lr0, %g"
-#define DOUBLED_RATE                                                                                         \
-  "%newW0 = stablehlo.subtract %W0, %step0",                                                                 \
-      "%two = stablehlo.constant dense<2.0> : tensor<6x6xf32>\n%big = stablehlo.multiply %two, %step0 : "    \
-      "tensor<6x6xf32>\n%newW0 = stablehlo.subtract %W0, %big"
-#define NO_LOSS                                                                                              \
+/* The gradients are right, and the verdict says `words` of what follows. `marker` is on a line that it
+ * quotes. */
+static void assert_doubted(char *text, verdict expected, const char *words, const char *marker) {
+  g_autoptr(case_result) result = check_text(text, NULL);
+  cr_assert_eq(result->verdict, expected, "%s: %s", verdict_name(result->verdict), summary_of(result));
+  assert_contains(summary_of(result), words);
+  for (int i = 0; i < result->gradient_count; i++) cr_assert_eq(result->gradients[i].verdict, VERDICT_PASS);
+  bool quoted = !marker;
+  for (int i = 0; marker && i < result->faults->line_count; i++)
+    quoted |= result->faults->lines[i].number == line_of(text, marker);
+  cr_assert(quoted, "%s", marker);
+  g_free(text);
+}
+
+/* Edits that put `lines`, which end in %g, between a gradient and its rate. */
+#define AFTER_DW0(lines)                                                                                     \
+  "%step0 = stablehlo.multiply %lr0, %dW0", lines "\n%step0 = stablehlo.multiply %lr0, %g"
+#define SQUARE " : tensor<6x6xf32>\n"
+#define TWICE_DW0 AFTER_DW0("%g = stablehlo.add %dW0, %dW0" SQUARE)
+#define WRONG_SLOPE "subtract %one, %hh", "add %one, %hh"
+#define SUMMED "dense<8.0>", "dense<1.0>"
+#define AT_RATE(x)                                                                                           \
+  ", %lr: tensor<f32>", "", "  %zero =", "%lr = stablehlo.constant dense<" x "> : tensor<f32>\n%zero ="
+/* Adds a scalar result %extra, which `lines` compute. */
+#define ALSO_RETURNS(lines)                                                                                  \
+  "tensor<4xf32>, tensor<f32>) {", "tensor<4xf32>, tensor<f32>, tensor<f32>) {", "  return ",                \
+      lines "\nreturn ", ", %loss : tensor<6x6xf32>", ", %loss, %extra : tensor<6x6xf32>",                   \
+      "tensor<4xf32>, tensor<f32>\n}", "tensor<4xf32>, tensor<f32>, tensor<f32>\n}"
+#define SUM_OF(name, x)                                                                                      \
+  "%" name " = stablehlo.reduce(%" x " init: %zero) applies stablehlo.add across dimensions = [0, 1] : "     \
+  "(tensor<6x6xf32>, tensor<f32>) -> tensor<f32>\n"
+/* Gives %W0 a state %m of its own shape. */
+#define WITH_STATE "%x: tensor<8x6xf32>", "%m: tensor<6x6xf32>, %x: tensor<8x6xf32>"
+#define WITHOUT_LOSS                                                                                         \
   "tensor<4xf32>, tensor<f32>) {", "tensor<4xf32>) {",                                                       \
       ", %loss : tensor<6x6xf32>, tensor<6x4xf32>, tensor<4xf32>, tensor<f32>",                              \
       " : tensor<6x6xf32>, tensor<6x4xf32>, tensor<4xf32>"
 
 Test(steps, a_step_that_ascends_fails) {
-  assert_step(EDITED("subtract %W0", "add %W0", "subtract %W1", "add %W1", "subtract %b1", "add %b1"), NULL,
-              VERDICT_FAIL, "%W0%W1%b1");
-  assert_step(EDITED("subtract %W1", "add %W1"), NULL, VERDICT_FAIL, "%W1");
-  assert_step(EDITED("subtract %p, %onehot", "subtract %onehot, %p"), NULL, VERDICT_FAIL, "%W0%W1%b1");
+  assert_doubted(EDITED("subtract %W0", "add %W0", "subtract %W1", "add %W1", "subtract %b1", "add %b1"),
+                 VERDICT_FAIL, "ascends", NULL);
+  assert_doubted(EDITED("subtract %W1", "add %W1"), VERDICT_FAIL, "ascends", "%newW1 =");
+  assert_doubted(EDITED("subtract %p, %onehot", "subtract %onehot, %p"), VERDICT_FAIL, "ascends", NULL);
 }
 
-Test(steps, a_square_gradient_transposed_just_before_the_update_fails) {
-  assert_step(EDITED("%newW0 = stablehlo.subtract %W0, %step0",
-                     "%t = stablehlo.transpose %step0, dims = [1, 0] : (tensor<6x6xf32>) -> "
-                     "tensor<6x6xf32>\n%newW0 = stablehlo.subtract %W0, %t"),
-              NULL, VERDICT_FAIL, "%W0");
+Test(steps, a_negated_gradient_may_be_added) {
+  assert_step(EDITED("subtract %p, %onehot", "subtract %onehot, %p", "subtract %W0", "add %W0",
+                     "subtract %W1", "add %W1", "subtract %b1", "add %b1"),
+              NULL, VERDICT_PASS, "");
 }
 
-Test(steps, one_multiple_serves_all_unless_options_say_otherwise) {
-  assert_step(EDITED(DOUBLED_RATE), NULL, VERDICT_FAIL, "%W0");
-  assert_step(EDITED(DOUBLED_RATE), &(check_options){1, .per_layer_scale = true}, VERDICT_PASS, "");
-  char *rate[] = {"lr=0.5:0.5", NULL};
-  assert_step(edited_step((const char *[]){NULL}), &(check_options){1, .ranges = rate, .scale = 4},
-              VERDICT_PASS, "");
-  assert_step(edited_step((const char *[]){NULL}), &(check_options){1, .ranges = rate, .scale = 0.5},
-              VERDICT_FAIL, "%W0%W1%b1");
+Test(steps, a_right_gradient_that_then_meets_a_line_like_a_backwards_does_not_pass) {
+  assert_doubted(EDITED(AFTER_DW0(
+                     "%g = stablehlo.transpose %dW0, dims = [1, 0] : (tensor<6x6xf32>) -> tensor<6x6xf32>")),
+                 VERDICT_INCONCLUSIVE, "moved or weighted", "%g =");
+  assert_doubted(
+      EDITED(AFTER_DW0("%s = stablehlo.logistic %W0" SQUARE "%g = stablehlo.multiply %dW0, %s" SQUARE)),
+      VERDICT_INCONCLUSIVE, "moved or weighted", "%g =");
+  assert_doubted(EDITED(TWICE_DW0), VERDICT_FAIL, "scaled by 2", "%g =");
+  assert_step(EDITED(TWICE_DW0), &(check_options){1, .per_layer_scale = true}, VERDICT_PASS, "");
 }
 
-Test(steps, a_gradient_added_to_itself_is_caught) {
-  assert_step(EDITED(TWICE_DW0), NULL, VERDICT_FAIL, "%W0");
+Test(steps, a_rate_of_its_own_is_no_certain_fault) {
+  assert_doubted(EDITED("%lr0 = stablehlo.broadcast_in_dim %lr, dims = [] : (tensor<f32>) -> tensor<6x6xf32>",
+                        "%lr0 = stablehlo.constant dense<0.5> : tensor<6x6xf32>"),
+                 VERDICT_INCONCLUSIVE, "--per-layer-scale", "%step0 =");
+}
+
+Test(steps, data_may_reach_an_update_only_through_the_gradient) {
+  assert_doubted(
+      EDITED(AFTER_DW0("%xx = stablehlo.dot_general %x, %x, contracting_dims = [0] x [0] : (tensor<8x6xf32>, "
+                       "tensor<8x6xf32>) -> tensor<6x6xf32>\n%g = stablehlo.add %dW0, %xx" SQUARE)),
+      VERDICT_INCONCLUSIVE, "by another way", "%g =");
+}
+
+#define ORTHOGONALIZED                                                                                       \
+  WITH_STATE,                                                                                                \
+      AFTER_DW0("%v = stablehlo.add %m, %dW0" SQUARE                                                         \
+                "%vv = stablehlo.dot_general %v, %v, contracting_dims = [1] x [1] : (tensor<6x6xf32>, "      \
+                "tensor<6x6xf32>) -> tensor<6x6xf32>\n%vvv = stablehlo.dot %vv, %v : (tensor<6x6xf32>, "     \
+                "tensor<6x6xf32>) -> tensor<6x6xf32>\n%g = stablehlo.tanh %vvv" SQUARE)
+
+Test(steps, any_optimizer_that_descends_may_follow) {
+  assert_step(EDITED(ORTHOGONALIZED), NULL, VERDICT_PASS, "");
+  assert_step(EDITED(ORTHOGONALIZED, WRONG_SLOPE), NULL, VERDICT_FAIL, "%W0");
+  assert_step(EDITED(WITH_STATE,
+                     AFTER_DW0("%r = stablehlo.rsqrt %m" SQUARE "%g = stablehlo.multiply %dW0, %r" SQUARE)),
+              NULL, VERDICT_PASS, "");
+}
+
+Test(steps, an_update_that_ignores_the_sign_or_the_places_is_in_doubt) {
+  assert_doubted(EDITED(AFTER_DW0("%g = stablehlo.abs %dW0" SQUARE)), VERDICT_INCONCLUSIVE,
+                 "does not descend", "%g =");
+  assert_doubted(EDITED(WITH_STATE, AFTER_DW0("%v = stablehlo.add %m, %dW0" SQUARE
+                                              "%g = stablehlo.reverse %v, dims = [0]" SQUARE)),
+                 VERDICT_INCONCLUSIVE, "hardly follows", "%g =");
+}
+
+Test(steps, the_multiple_is_one_unless_an_option_or_the_rate_accounts_for_it) {
+  assert_doubted(EDITED(SUMMED), VERDICT_INCONCLUSIVE, "8 times", NULL);
+  assert_doubted(EDITED(SUMMED, AT_RATE("0.1")), VERDICT_INCONCLUSIVE, "8 times", NULL);
+  assert_step(EDITED(SUMMED, AT_RATE("0.0125")), NULL, VERDICT_PASS, "");
+  assert_step(EDITED(AT_RATE("0.0125")), NULL, VERDICT_PASS, "");
+  assert_step(EDITED(SUMMED), &(check_options){1, .scale = 8}, VERDICT_PASS, "");
+  assert_step(EDITED(AT_RATE("0.5")), &(check_options){1, .scale = 1}, VERDICT_PASS, "");
+  assert_step(EDITED(AT_RATE("0.5")), &(check_options){1, .scale = 0.5}, VERDICT_PASS, "");
+  assert_step(EDITED(AT_RATE("0.5")), &(check_options){1, .scale = 3}, VERDICT_FAIL, "%W0%W1%b1");
+  assert_step(EDITED(SUMMED, WRONG_SLOPE), NULL, VERDICT_FAIL, "%W0");
+}
+
+Test(steps, a_multiple_may_not_depend_on_the_point) {
+  assert_step(EDITED("%loss = stablehlo.divide %total, %minus_n",
+                     "%mean = stablehlo.divide %total, %minus_n : tensor<f32>\n%loss = stablehlo.sqrt %mean"),
+              NULL, VERDICT_FAIL, "%W0%W1%b1");
+}
+
+Test(steps, a_gradient_is_found_after_a_sum_that_looks_like_decay) {
+#define PENALIZED                                                                                            \
+  "%loss = stablehlo.divide %total, %minus_n : tensor<f32>",                                                 \
+      "%mean = stablehlo.divide %total, %minus_n : tensor<f32>\n" SUM_OF(                                    \
+          "sum0", "W0") "%loss = stablehlo.add %mean, %sum0 : tensor<f32>"
+  assert_step(EDITED(PENALIZED, AFTER_DW0("%ones = stablehlo.constant dense<1.0>" SQUARE
+                                          "%g = stablehlo.add %dW0, %ones" SQUARE)),
+              NULL, VERDICT_PASS, "");
+  assert_step(EDITED(PENALIZED), NULL, VERDICT_FAIL, "%W0");
+}
+
+Test(steps, a_moving_average_in_the_loss_is_no_parameter) {
+  const char *averaged =
+      "%most = stablehlo.constant dense<0.9>" SQUARE "%rest = stablehlo.constant dense<0.1>" SQUARE
+      "%kept = stablehlo.multiply %most, %W0" SQUARE
+      "%seen = stablehlo.dot_general %a, %a, contracting_dims = [0] x [0] : "
+      "(tensor<8x6xf32>, tensor<8x6xf32>) -> tensor<6x6xf32>\n%some = stablehlo.multiply %rest, %seen" SQUARE
+      "%newW0 = stablehlo.add %kept, %some";
+  assert_step(EDITED("%newW0 = stablehlo.subtract %W0, %step0", averaged), NULL, VERDICT_PASS, "");
+  assert_step(EDITED("%newW0 = stablehlo.subtract %W0, %step0", averaged, "dense<0.1>", "dense<0.2>"), NULL,
+              VERDICT_FAIL, "%W0");
+}
+
+Test(steps, wrt_and_skip_take_patterns_and_ranges) {
+  char *const keys[] = {"W*", "%W?", "0-1"};
+  for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+    assert_step(EDITED(WRONG_SLOPE), &(check_options){1, .skip = (char *[]){keys[i], NULL}}, VERDICT_PASS,
+                "");
+    assert_step(EDITED(WRONG_SLOPE), &(check_options){1, .wrt = (char *[]){keys[i], NULL}}, VERDICT_FAIL,
+                "%W0");
+  }
+  assert_step(EDITED(WRONG_SLOPE), &(check_options){1, .skip = (char *[]){"V*", NULL}}, VERDICT_ERROR, "");
+  assert_step(EDITED(WRONG_SLOPE), &(check_options){1, .skip = (char *[]){"0-9", NULL}}, VERDICT_ERROR, "");
 }
 
 Test(steps, weight_decay_on_one_parameter_is_the_optimizers_business) {
@@ -102,28 +213,55 @@ Test(steps, a_weight_that_is_handed_back_unchanged_fails_unless_skipped) {
               VERDICT_PASS, "");
 }
 
-Test(steps, without_a_loss_the_head_implies_cross_entropy) {
-  assert_step(EDITED(NO_LOSS), NULL, VERDICT_PASS, "");
-  assert_step(EDITED(NO_LOSS, "subtract %one, %hh", "add %one, %hh"), NULL, VERDICT_FAIL, "%W0");
-  assert_step(EDITED(NO_LOSS, "subtract %p, %onehot", "subtract %logp, %onehot"), NULL, VERDICT_ERROR, "");
-  assert_step(EDITED(NO_LOSS), &(check_options){1, .loss = "%loss"}, VERDICT_PASS, "");
+Test(steps, without_a_loss_all_below_the_head_is_checked) {
+  assert_step(EDITED(WITHOUT_LOSS), NULL, VERDICT_PASS, "");
+  assert_step(EDITED(WITHOUT_LOSS, "subtract %p, %onehot", "subtract %logits, %onehot"), NULL, VERDICT_PASS,
+              "");
+  assert_step(EDITED(WITHOUT_LOSS, WRONG_SLOPE), NULL, VERDICT_FAIL, "%W0");
+  assert_step(EDITED(WITHOUT_LOSS), &(check_options){1, .loss = "%loss"}, VERDICT_PASS, "");
 }
 
-Test(steps, two_losses_are_an_error_until_one_is_named) {
-  const char *const both[] = {"tensor<4xf32>, tensor<f32>) {",
-                              "tensor<4xf32>, tensor<f32>, tensor<f32>) {",
-                              ", %loss : tensor<6x6xf32>",
-                              ", %loss, %total : tensor<6x6xf32>",
-                              "tensor<4xf32>, tensor<f32>\n}",
-                              "tensor<4xf32>, tensor<f32>, tensor<f32>\n}",
-                              NULL};
-  assert_step(edited_step(both), NULL, VERDICT_ERROR, "");
-  assert_step(edited_step(both), &(check_options){1, .loss = "3"}, VERDICT_PASS, "");
+Test(steps, without_a_loss_the_head_must_be_a_gradient_that_is_descended) {
+  assert_doubted(EDITED(WITHOUT_LOSS, "subtract %p, %onehot", "subtract %logp, %onehot"), VERDICT_FAIL,
+                 "not symmetric", "%logp =");
+  assert_doubted(EDITED(WITHOUT_LOSS, "subtract %p, %onehot", "subtract %onehot, %p"), VERDICT_FAIL,
+                 "ascends", NULL);
 }
 
-/* With every label right and confident, softmax(z) - y is mostly rounding, and so is a multiple read from it.
- */
-Test(steps, a_multiple_that_is_read_from_noise_is_no_fault) {
+Test(steps, without_a_loss_a_term_below_the_head_is_no_certain_fault) {
+  g_autofree char *text =
+      EDITED(WITHOUT_LOSS, "%da = stablehlo.multiply %dh,",
+             "%both = stablehlo.add %dh, %h : tensor<8x6xf32>\n%da = stablehlo.multiply %both,");
+  g_autoptr(case_result) result = check_text(text, NULL);
+  cr_assert_eq(result->verdict, VERDICT_INCONCLUSIVE);
+  assert_contains(summary_of(result), "return the whole loss");
+}
+
+Test(steps, of_several_scalars_the_loss_is_the_one_whose_gradient_is_held) {
+  const char *const extras[] = {"%extra = stablehlo.exponential %loss : tensor<f32>",
+                                "%extra = stablehlo.add %loss, %loss : tensor<f32>",
+                                "%gg = stablehlo.multiply %dW0, %dW0" SQUARE SUM_OF("extra", "gg"),
+                                SUM_OF("extra", "newW0"),
+                                SUM_OF("extra", "W0"),
+                                "%extra = stablehlo.reduce(%logits init: %zero) applies stablehlo.maximum "
+                                "across dimensions = [0, 1] : (tensor<8x4xf32>, tensor<f32>) -> tensor<f32>"};
+  for (size_t i = 0; i < G_N_ELEMENTS(extras); i++) {
+    /* The second adds to the loss, so it could be the total that a faulty backward misses. */
+    assert_step(EDITED(ALSO_RETURNS("%marker"), "%marker", extras[i]), NULL,
+                i == 1 ? VERDICT_INCONCLUSIVE : VERDICT_PASS, "");
+    assert_step(EDITED(ALSO_RETURNS("%marker"), "%marker", extras[i], WRONG_SLOPE), NULL, VERDICT_FAIL,
+                "%W0");
+  }
+}
+
+Test(steps, a_result_that_is_only_a_metric_can_be_set_aside) {
+#define METRIC "%picked = stablehlo.multiply %logp,", "%picked = stablehlo.multiply %p,"
+  assert_step(EDITED(METRIC), NULL, VERDICT_FAIL, "%W0%W1%b1");
+  assert_step(EDITED(METRIC), &(check_options){1, .loss = NO_LOSS}, VERDICT_PASS, "");
+}
+
+/* With every label right and confident, softmax(z) - y is mostly rounding. */
+Test(steps, a_gradient_that_is_mostly_noise_is_no_fault) {
   const char *labels = scratch_file("labels.npy", NULL), *bias = scratch_file("bias.npy", NULL);
   cell rows[32] = {0};
   for (int k = 0; k < 32; k += 4) rows[k].f = 1;
@@ -155,8 +293,8 @@ Test(steps, a_fault_is_located_and_its_consequences_told_apart) {
 
   g_autofree char *early = EDITED("subtract %p, %onehot", "subtract %e, %onehot");
   g_autoptr(case_result) spread = check_text(early, NULL);
-  cr_assert(spread->fault_count == 1 && spread->faults[0].line_count == 1 &&
-            spread->faults[0].lines[0].number == line_of(early, "%dlogits ="));
+  cr_assert(spread->fault_count == 1 && spread->faults[0].line_count == 3 &&
+            spread->faults[0].lines[0].number == line_of(early, "%error ="));
   int inherited = 0;
   for (int i = 0; i < 3; i++) inherited += spread->gradients[i].caused_by != NULL;
   cr_assert_eq(inherited, 2);

@@ -1,0 +1,204 @@
+/* For each parameter, one value of a step is a constant multiple of the true gradient. Each candidate is
+ * measured against it in the graph, so that one evaluation serves for them all. */
+#include "harness/verdict/step.h"
+
+#include "harness/problem/step.h"
+#include "kernels/ops/build.h"
+
+#include <math.h>
+
+enum { SEARCH_POINTS = 3 };
+
+typedef struct {
+  value held;
+  double multiple; /* at the first point that shows one, or NaN */
+  double off;      /* the largest sine of its angle with the true gradient */
+  bool varies;     /* the multiple is another at another point */
+} finding;
+
+typedef struct {
+  problem *p;
+  finding **found; /* by claim: the likeliest, then the other candidates from the earliest */
+  double precision;
+} search;
+
+static value sum_of_products(graph *g, value a, value b) { return op_reduce_all(g, OP_ADD, op_mul(g, a, b)); }
+
+static plan *plan_search(search *s, GError **error) {
+  graph *g = s->p->g;
+  values figures = NO_VALUES;
+  for (int i = 0; i < s->p->claim_count; i++) {
+    const claim *c = &s->p->claims[i];
+    value want = op_convert(g, op_flatten(g, c->reference), F64);
+    s->found[i] = arena_array(g->memory, finding, c->candidates.n + 1);
+    for (int k = 0; k <= c->candidates.n; k++) {
+      value held = k ? c->candidates.at[c->candidates.n - k] : c->held;
+      value got = op_convert(g, op_flatten(g, step_gradient(s->p, c, held)), F64);
+      value multiple = op_div(g, sum_of_products(g, got, want), sum_of_products(g, want, want));
+      value rest = op_sub(g, got, op_mul(g, want, op_broadcast(g, multiple, *shape_of(g, want), NO_DIMS)));
+      values_push(g, &figures, multiple);
+      values_push(g, &figures, op_div(g, sum_of_products(g, rest, rest), sum_of_products(g, got, got)));
+      s->found[i][k] = (finding){held, NAN};
+    }
+  }
+  return plan_new(g, figures, error);
+}
+
+/* Returns whether any true gradient is finite there, and not zero. */
+static bool measure_at(search *s, plan *figures, point at, GError **error) {
+  bool shows = false;
+  if (!plan_run(figures, at, error)) return false;
+  for (int i = 0, output = 0; i < s->p->claim_count; i++)
+    for (finding *f = s->found[i]; f <= s->found[i] + s->p->claims[i].candidates.n; f++, output += 2) {
+      double multiple = plan_output(figures, output)->f;
+      if (!isfinite(multiple)) continue;
+      shows = true;
+      f->off = fmax(f->off, fmin(sqrt(plan_output(figures, output + 1)->f), 1));
+      if (isnan(f->multiple)) f->multiple = multiple;
+      f->varies |= fabs(multiple - f->multiple) > s->precision * fabs(multiple);
+    }
+  return shows;
+}
+
+static bool is_clean(const finding *f) { return isnormal(f->multiple) && f->off < CLEAN && !f->varies; }
+
+/* The candidate that is closest to this multiple of the gradient; of those that are alike, the first. */
+static const finding *holder(const search *s, int i, double multiple) {
+  const finding *best = NULL;
+  for (const finding *f = s->found[i]; f <= s->found[i] + s->p->claims[i].candidates.n; f++)
+    if (is_clean(f) && fabs(f->multiple / multiple - 1) < CLEAN &&
+        (!best || ALIKE_DISTANCE * f->off + DISTANCE_FLOOR < best->off))
+      best = f;
+  return best;
+}
+
+/* A bias's cotangent has a row for each example in any step, so that alone says nothing. */
+static bool can_witness(const search *s, int i, const finding *f) {
+  value x = s->p->claims[i].input;
+  return f && (count_of(s->p->flat, f->held) == count_of(s->p->g, x) || shape_of(s->p->g, x)->n > 1);
+}
+
+static int witnesses(const search *s, int first, int end, double multiple) {
+  int count = 0;
+  for (int i = first; i < end; i++) count += can_witness(s, i, holder(s, i, multiple));
+  return count;
+}
+
+/* That of the claims in a range: the expected one if any has it, and otherwise the one that most have. */
+static double common_multiple(const search *s, int first, int end) {
+  const double expected[] = {1, -1, s->p->step.folded};
+  if (s->p->options.scale != 0) return s->p->options.scale;
+  for (size_t e = 0; e < G_N_ELEMENTS(expected); e++)
+    if (witnesses(s, first, end, expected[e])) return expected[e];
+  double best = 1;
+  for (int i = first, most = 0; i < end && most < end - i; i++)
+    for (const finding *f = s->found[i]; f <= s->found[i] + s->p->claims[i].candidates.n; f++) {
+      int count = is_clean(f) ? witnesses(s, first, end, f->multiple) : 0;
+      if (count > most) best = f->multiple;
+      most = MAX(most, count);
+    }
+  return best;
+}
+
+/* Of a gradient that is wrong: the likeliest, unless another is plainly more like the true one. */
+static const finding *nearest(const search *s, int i) {
+  const finding *best = s->found[i];
+  for (const finding *f = best + 1; f <= s->found[i] + s->p->claims[i].candidates.n; f++)
+    if (can_witness(s, i, f) && f->multiple > 0 && ALIKE_DISTANCE * f->off + DISTANCE_FLOOR < best->off &&
+        (f->off < CLEAN || s->found[i]->off > UNRELATED))
+      best = f;
+  return best;
+}
+
+/* Returns how badly the step fits its loss: from 1 to 2 for each gradient that it lacks. A step holds the
+ * gradient of each term of its loss on the way to their sum, so that of a term only counts where it is the
+ * likeliest. */
+static double choose(const search *s, arena *memory, check_options *o) {
+  problem *p = s->p;
+  gradient_choice *choices = arena_array(memory, gradient_choice, argument_count(p));
+  double common = common_multiple(s, 0, p->claim_count), misfit = fabs(common) != 1 ? 0.5 : 0;
+  for (int i = 0; i < p->claim_count; i++) {
+    const claim *c = &p->claims[i];
+    double multiple = o->per_layer_scale ? common_multiple(s, i, i + 1) : common;
+    const finding *right = holder(s, i, multiple), *f = right ? right : nearest(s, i);
+    choices[c->index] = step_choice(p, c, f->held, multiple);
+    choices[c->index].is_right = right && (!p->step.loss_is_term || f->held == c->held);
+    misfit += !right ? 1 + f->off : p->step.loss_is_term && f->held != c->held ? 2 : 0;
+  }
+  o->choices = choices;
+  return misfit;
+}
+
+static double search_loss(const problem *first, point failing, arena *memory, check_options *o,
+                          GError **error) {
+  g_autoptr(problem) p = problem_read(&first->files, o, NULL, error);
+  sampler *points = p ? sampler_new(p, o->seed, error) : NULL;
+  if (!points) return INFINITY;
+  search s = {p, arena_array(p->g->memory, finding *, p->claim_count), CLEAR * least_precision(p)};
+  g_autoptr(plan) figures = plan_search(&s, error);
+  for (int n = 0, shown = 0; !*error && shown < SEARCH_POINTS && n < p->effort.attempts; n++) {
+    bool shows = measure_at(&s, figures, !n && failing ? failing : sampler_draw_scaled(points, n, 1), error);
+    if (!shows && !*error) domain_search(points, error);
+    shown += shows;
+    /* No multiple that depends on the data is 1 by chance, and a large step's points are dear. */
+    if (shows && p->effort.single_point && witnesses(&s, 0, p->claim_count, 1)) break;
+  }
+  return *error ? INFINITY : choose(&s, memory, o);
+}
+
+const gradient_choice *choices_of_problem(const problem *p, arena *memory) {
+  gradient_choice *choices = arena_array(memory, gradient_choice, argument_count(p));
+  for (const claim *c = p->claims; c < p->claims + p->claim_count; c++)
+    choices[c->index] = step_choice(p, c, c->held, c->multiple);
+  return choices;
+}
+
+bool search_step(const evidence *e, check_options *found, GError **error) {
+  const problem *p = e->p;
+  arena *memory = e->result->memory;
+  /* A value may be the gradient at most points, as it is before a clip bites. Another loss reads other
+   * arguments. */
+  point failing = e->failure_count ? e->failures->where.at : NULL;
+  g_autofree bool *has_a_loss = g_new0(bool, argument_count(p));
+  double least = INFINITY;
+  for (int rank = 0; rank < MAX(p->step.loss_count, 1) && least > 0; rank++) {
+    check_options tried = p->options;
+    tried.loss_rank = rank;
+    double misfit = search_loss(p, rank ? NULL : failing, memory, &tried, error);
+    if (*error) return false;
+    for (int i = 0; i < argument_count(p); i++) has_a_loss[i] |= tried.choices[i].is_right;
+    if (!(misfit < least - BETTER_FIT)) continue;
+    least = misfit;
+    *found = tried;
+  }
+  const gradient_choice *before = choices_of_problem(p, memory);
+  bool differs = found->loss_rank;
+  for (int i = 0; i < argument_count(p); i++) {
+    gradient_choice *now = (gradient_choice *)&found->choices[i];
+    now->has_other_loss = p->step.loss_is_open && has_a_loss[i] && !now->is_right && now->multiple != 0;
+    differs |= now->from.line != before[i].from.line || now->from.call_line != before[i].from.call_line ||
+               now->later != before[i].later || now->multiple != before[i].multiple || now->has_other_loss;
+  }
+  return differs;
+}
+
+/* The gradient of a loss with the term |p - t|^2 / 2 is p plus something, just as an update is. But it reads
+ * no rate and no state, and its value gives it away. */
+bool step_returns_gradients(problem *p, GError **error) {
+  if (p->form != FORM_STEP || p->options.form != FORM_AUTO || !p->fits_gradients) return false;
+  g_autofree bool *read = graph_cone(p->flat, p->flat->results);
+  for (int i = 0; i < argument_count(p); i++)
+    if (read[graph_arguments(p->flat).at[i]] && !in_forward(p, argument_at(p, i)->id)) return false;
+  value result = NO_VALUE;
+  for (int i = 0; i < p->claim_count && !result; i++) result = p->image[p->claims[i].update];
+  sampler *points = result ? sampler_new(p, p->options.seed, error) : NULL;
+  values inputs = values_floats(p->g, p->g, graph_arguments(p->g));
+  values gradients = reverse_mode(p->g, p->outputs, p->cotangents, inputs, NULL);
+  for (int i = 0; points && i < inputs.n && !*error; i++) {
+    sameness s = {VALUES(result), {1, &gradients.at[i]}, .points = 1};
+    if (type_equal(type_of(p->g, result), type_of(p->g, inputs.at[i])) && same_values(points, &s, error) &&
+        s.resolved && !s.worst.count)
+      return true;
+  }
+  return false;
+}
