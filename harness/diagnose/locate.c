@@ -65,6 +65,7 @@ static void clear_lines(locator *l) {
     const comparison *x = &l->r->comparisons[i];
     if (x->worst.count || x->resolved)
       (x->worst.count ? wrong : right)[behind_aliases(p->g, p->claims[i].emitted)->id] = true;
+    if (x->worst.count) wrong[image_of(l, p->claims[i].held)->id] = true;
   }
   l->cleared = arena_array(l->memory, bool, l->flat->size);
   for (value v = l->flat->size - 1; v > NO_VALUE; v--) {
@@ -72,8 +73,8 @@ static void clear_lines(locator *l) {
     bool forward = in_forward(p, image->id);
     if (l->p->image[v] && !wrong[image->id] && behind_views(p->g, image->id)->op != OP_CONSTANT)
       l->cleared[v] |= forward || ((right[image->id] || true_owner(l, v)) && vouches_for_operands(l, image));
-    /* A norm of all the gradients may only have decided not to clip. */
-    if (!forward && n->op == OP_REDUCE && n->count == 1 && !l->matches[image->id].owner) continue;
+    /* A right gradient may read a wrong one, for a norm that then clips nothing. */
+    l->cleared[v] &= forward || !wrong[image->id];
     for (int k = 0; l->cleared[v] && k < n->in.n; k++) l->cleared[n->in.at[k]] = true;
   }
   for (int i = 0; i < graph_arguments(l->flat).n; i++) l->cleared[graph_arguments(l->flat).at[i]] = true;

@@ -5,6 +5,7 @@ sources += files(
   'opaque.c',
   'problem.c',
   'read.c',
+  'routes.c',
   'step.c',
   'step_gradients.c',
   'step_head.c',

@@ -9,10 +9,8 @@ typedef enum { FORM_AUTO, FORM_PAIR, FORM_VALUE_AND_GRADIENT, FORM_STEP, FORM_FU
 /* For --loss. */
 #define NO_LOSS "none"
 
-/* Which value of a step is a gradient, in terms that hold however often a loop is unrolled. */
 typedef struct {
-  origin from;
-  int later; /* how many candidates with that origin come after it */
+  int candidate; /* counted from the update, which holds however often a loop is unrolled; or -1 */
   double multiple;
   bool is_right, has_other_loss;
 } gradient_choice;
@@ -34,7 +32,7 @@ typedef struct {
   bool exhibits;                       /* a report will draw the wrong gradients */
   /* What a step's values have shown. Without these, its likeliest loss and gradients are taken. */
   int loss_rank;
-  const gradient_choice *choices; /* by argument */
+  gradient_choice *choices; /* by argument */
   /* For a mutant: the `rewrite` of the backward's graph, and its context. */
   value (*plant)(graph *g, const node *n);
   void *planted;

@@ -66,17 +66,6 @@ static void reserve_for_swapped(const train_step *s) {
     problem_reserve(p, (reason){REASON_SWAPPED_UPDATES, draft_list(s->d, swapped)});
 }
 
-static bool has_same_origin(const graph *flat, value v, origin from) {
-  return node_at(flat, v)->from.line == from.line && node_at(flat, v)->from.call_line == from.call_line;
-}
-
-gradient_choice step_choice(const problem *p, const claim *c, value held, double multiple) {
-  gradient_choice choice = {node_at(p->flat, held)->from, 0, multiple};
-  for (int k = 0; k < c->candidates.n; k++)
-    choice.later += c->candidates.at[k] > held && has_same_origin(p->flat, c->candidates.at[k], choice.from);
-  return choice;
-}
-
 value step_gradient(const problem *p, const claim *c, value held) {
   value v = p->image[held];
   int64_t count = count_of(p->g, c->input), examples = count_of(p->g, v) / MAX(count, 1);
@@ -97,9 +86,8 @@ static void claim_parameter(const train_step *s, int i, value given, const uint8
     c->is_named = given != NO_VALUE;
   }
   const gradient_choice *choice = p->options.choices ? &p->options.choices[i] : NULL;
-  for (int k = 0, later = 0; choice && k < c->candidates.n; k++)
-    if (has_same_origin(s->flat, c->candidates.at[k], choice->from) && later++ == choice->later)
-      c->held = c->candidates.at[k];
+  if (choice && choice->candidate >= 0 && choice->candidate < c->candidates.n)
+    c->held = c->candidates.at[choice->candidate];
   if (choice && choice->multiple != 0) c->multiple = choice->multiple;
   c->emitted = step_gradient(p, c, c->held);
 }
@@ -124,10 +112,12 @@ static bool claim_parameters(const train_step *s, value loss, GError **error) {
     bool updated = s->updates[i].result >= 0 && (changed[i] || looks[i] == LIKE_LAYER || among_parameters);
     data[i] = in_loss[x] && !named && !updated;
     averaged[i] = in_loss[x] && !named && s->updates[i].averages;
-    if (!named && (!in_loss[x] || data[i] || averaged[i])) continue;
-    skipped[i] = !selected[i];
-    apart[i] = selected[i] && p->options.choices && p->options.choices[i].has_other_loss;
-    if (selected[i] && !apart[i]) claim_parameter(s, i, given[i], flow);
+    bool is_parameter = named || (in_loss[x] && !data[i] && !averaged[i]);
+    bool has_other_loss = in_loss[x] ? p->options.choices && p->options.choices[i].has_other_loss
+                                     : s->in_rivals[x] && changed[i] && !s->updates[i].averages;
+    skipped[i] = is_parameter && !selected[i];
+    apart[i] = has_other_loss && selected[i];
+    if (is_parameter && selected[i] && !apart[i]) claim_parameter(s, i, given[i], flow);
   }
   if (draft_list(s->d, apart)) problem_reserve(p, (reason){REASON_SEVERAL_LOSSES, draft_list(s->d, apart)});
   if (!p->options.wrt) reserve_for_swapped(s);
@@ -174,7 +164,8 @@ static void settle_multiple(problem *p, value loss) {
 }
 
 bool infer_step(const draft *d, bool has_other_form, GError **error) {
-  train_step s = {d, d->g, d->p->flat, d->inputs, find_updates(d)};
+  train_step s = {
+      d, d->g, d->p->flat, d->inputs, find_updates(d), arena_array(d->g->memory, bool, d->g->size)};
   bool changes = d->p->options.gradients;
   for (int i = 0; i < d->inputs.n; i++) changes |= s.updates[i].changes;
   value loss = NO_VALUE;

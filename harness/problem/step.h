@@ -15,6 +15,7 @@ typedef struct {
   graph *g, *flat;
   values arguments;
   update *updates; /* by argument */
+  bool *in_rivals; /* by argument's value: whether a result that could be another loss depends on it */
 } train_step;
 
 /* step_updates.c */
@@ -31,10 +32,8 @@ uint8_t *step_dataflow(const train_step *s, value loss);
 values step_candidates(const train_step *s, int i, const uint8_t *flow);
 value step_likeliest(const train_step *s, int i, const uint8_t *flow);
 
-/* step.c: the gradient that a candidate stands for; and how to find that candidate when the file is read
- * again. */
+/* step.c: the gradient that a candidate stands for. */
 value step_gradient(const problem *p, const claim *c, value held);
-gradient_choice step_choice(const problem *p, const claim *c, value held, double multiple);
 
 /* The values that every way from the `marked` ones to `last` passes, latest first, back to a `final` one that
  * is an input or of another size. Both are bits of `flags`. */

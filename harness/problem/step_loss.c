@@ -38,25 +38,17 @@ static values rank_losses(const train_step *s, fitness wanted) {
   return values_append(s->g, sums, others);
 }
 
-/* The step may differentiate their sum, or each for parameters of its own, as an actor and a critic are. */
-static void reserve_for_rival(const train_step *s, const bool *in_loss, value rival) {
-  g_autofree bool *smooth = smooth_cone(s->g, VALUES(rival)), *left_out = g_new0(bool, s->arguments.n);
-  for (int i = 0; i < s->arguments.n; i++) {
-    value x = s->arguments.at[i];
-    left_out[i] =
-        smooth[x] && !in_loss[x] && s->updates[i].changes && !s->updates[i].averages && s->d->selected[i];
-  }
-  const char *list = draft_list(s->d, left_out);
-  if (list) problem_reserve(s->d->p, (reason){REASON_SEVERAL_LOSSES, list});
-  s->d->p->step.loss_is_open = true;
-}
-
+/* The step may differentiate the sum of two losses, or each for parameters of its own, as an actor and a
+ * critic are. */
 static void weigh_rivals(const train_step *s, values losses, value loss) {
   problem *p = s->d->p;
   g_autofree bool *before = graph_cone(s->g, VALUES(loss)), *after = graph_dependents(s->g, VALUES(loss));
   for (const value *rival = losses.at; rival < losses.at + losses.n; rival++) {
     opcode op = behind_aliases(s->g, *rival)->op;
-    if (!before[*rival] && !after[*rival]) reserve_for_rival(s, before, *rival);
+    g_autofree bool *smooth = before[*rival] || after[*rival] ? NULL : smooth_cone(s->g, VALUES(*rival));
+    for (int i = 0; smooth && i < s->arguments.n; i++)
+      s->in_rivals[s->arguments.at[i]] |= smooth[s->arguments.at[i]];
+    p->step.loss_is_open |= smooth != NULL;
     if (before[*rival] || !after[*rival] || (op != OP_ADD && op != OP_SUBTRACT)) continue;
     p->step.loss_is_term = true;
     problem_reserve(p, (reason){REASON_TERM_OF_LOSS, .numbers = {values_find(s->d->results, loss),

@@ -15,6 +15,7 @@ sources += files(
   'power.c',
   'same_values.c',
   'seek.c',
+  'step.c',
   'step_search.c',
   'symmetry.c',
   'unchecked.c',

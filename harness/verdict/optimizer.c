@@ -2,109 +2,34 @@
  * it may not begin, for some parameters alone, with what could be a last line of the backward. */
 #include "harness/verdict/step.h"
 
-#include "harness/problem/step.h"
+#include "harness/problem/routes.h"
 #include "kernels/ops/build.h"
 #include "kernels/transform/simplify.h"
-#include "support/mix.h"
 
 #include <math.h>
 
-/* What a value of the flat graph depends on, as bits. It is LINEAR in one gradient, and AFFINE if that takes
- * no state. */
-enum { OWNED = 1, LINEAR = 2, AFFINE = 4, UNEVEN = 8, STATE = 16, LEAK = 32, SCALAR_LEAK = 64 };
-enum { SEVERAL = -1, KEY_WORDS = 2, LEAST_TRIALS = 4, MOST_TRIALS = 64 };
+enum { LEAST_TRIALS = 4, MOST_TRIALS = 64 };
 
 typedef struct {
-  value
-      opening; /* the last value that is affine in the gradient and that all of it passes, before any state */
-  int opening_ops, moves;
-  double slope, cosines; /* of the opening; and the sum over the trials in which the update moves */
+  int moves;      /* in how many trials the update does */
+  double cosines; /* their sum over those */
   bool has_descended;
-  uint64_t arithmetic;
-} route;
+  double slope; /* of the route's opening, in the last trial */
+} response;
 
 typedef struct {
   evidence *e;
   const problem *p;
   graph *flat;
-  uint8_t *bits;
-  int *owner; /* one more than the only claim whose gradient it depends on, or SEVERAL; or 0 */
-  route *routes;
+  routes r;
+  response *to; /* by claim */
 } optimizer;
 
-/* A mask of a parameter's shape is no data, nor is a key or a count of steps. */
-static uint8_t bits_of_argument(const problem *p, const node *x) {
-  bool is_data = in_forward(p, p->image[x->id]) && x->count > (is_float(p->flat, x->id) ? 1 : KEY_WORDS);
-  for (const claim *c = p->claims; c < p->claims + p->claim_count; c++) {
-    if (c->index == node_number(x)) return 0;
-    is_data &= x->type.element != I1 || !dims_equal(&x->type.shape, shape_of(p->g, c->input));
-  }
-  return is_data ? LEAK : x->count > 1 ? STATE : 0;
+static bool is_tried(const optimizer *o, const claim *c) {
+  return c->held && c->update && count_of(o->p->g, c->input) > 0;
 }
 
-/* Whether it does more than scale or shift every element alike. */
-static bool is_uneven(const optimizer *o, const node *n) {
-  for (int k = 0; k < n->in.n && (n->op == OP_MULTIPLY || n->op == OP_DIVIDE || n->op == OP_SELECT); k++)
-    if (!(o->bits[n->in.at[k]] & OWNED) && !is_one_number(o->flat, n->in.at[k]) &&
-        (n->op != OP_SELECT || k == 0))
-      return true;
-  bool keeps = (n->op == OP_BROADCAST || n->op == OP_REDUCE) && n->count == operand_of(o->flat, n, 0)->count;
-  return !op_is_elementwise(n->op) && n->op != OP_RESHAPE && !keeps;
-}
-
-/* One number that several gradients make, such as their norm. It is the same for all, and so belongs to none.
- */
-static bool is_shared(const optimizer *o, value v) {
-  return o->owner[v] == SEVERAL && count_of(o->flat, v) == 1;
-}
-
-static void trace_value(optimizer *o, const node *n) {
-  uint8_t bits = n->op == OP_ARGUMENT ? bits_of_argument(o->p, n) : 0, straight = LINEAR | AFFINE;
-  unsigned vary = 0;
-  int *owner = &o->owner[n->id];
-  bool scales_own = false;
-  for (int k = 0; k < n->in.n && (n->op == OP_MULTIPLY || n->op == OP_DIVIDE || n->op == OP_SELECT); k++)
-    scales_own |= o->owner[n->in.at[k]] > 0;
-  for (int k = 0; k < n->in.n; k++) {
-    value x = n->in.at[k];
-    bool is_apart = is_shared(o, x) && (n->count > 1 || scales_own);
-    bits |= o->bits[x] & (is_apart ? SCALAR_LEAK : UNEVEN | STATE | LEAK | SCALAR_LEAK);
-    if (!o->owner[x] || is_apart) continue;
-    *owner = !*owner || *owner == o->owner[x] ? o->owner[x] : SEVERAL;
-    straight &= o->bits[x];
-    vary |= 1U << MIN(k, 2);
-  }
-  if (n->count == 1 && bits & LEAK) bits = (bits & ~LEAK) | SCALAR_LEAK;
-  if (o->p->image[n->id] == o->p->outputs.at[0]) bits = 0;
-  if (*owner > 0 && straight && is_affine(o->flat, n, vary))
-    bits |= (straight & (bits & STATE ? LINEAR : straight)) | (is_uneven(o, n) ? UNEVEN : 0);
-  o->bits[n->id] = bits | (*owner && !is_shared(o, n->id) ? OWNED : 0);
-  if (*owner > 0 && !op_is_view(n->op) && n->count > 1) o->routes[*owner - 1].arithmetic += mix(n->op, 0);
-}
-
-static void trace(optimizer *o) {
-  const problem *p = o->p;
-  for (int i = 0; i < p->claim_count; i++)
-    if (p->claims[i].held) o->owner[p->claims[i].held] = i + 1;
-  for (value v = 1; v < o->flat->size; v++) {
-    if (o->owner[v])
-      o->bits[v] = OWNED | LINEAR | AFFINE;
-    else
-      trace_value(o, node_at(o->flat, v));
-  }
-  for (int i = 0; i < p->claim_count; i++) {
-    const claim *c = &p->claims[i];
-    route *r = &o->routes[i];
-    values way = c->update ? narrows_before(o->flat, c->update, o->bits, OWNED, 0) : NO_VALUES;
-    r->opening = c->held;
-    for (int k = 0; k < way.n && way.at[k] > c->held; k++) {
-      if (!(o->bits[way.at[k]] & AFFINE) || count_of(o->flat, way.at[k]) != count_of(o->flat, c->held))
-        continue;
-      r->opening = MAX(r->opening, way.at[k]);
-      r->opening_ops += !node_is_alias(o->flat, node_at(o->flat, way.at[k]));
-    }
-  }
-}
+static bool descends(const response *r) { return r->cosines > ALIGNED * r->moves; }
 
 /* Gives a verdict on the ops from a gradient to `last`; if a `taint` is given, only on those that bring it
  * in. */
@@ -114,8 +39,8 @@ static void doubt(const optimizer *o, const claim *c, value last, uint8_t taint,
                   *after = graph_dependents(o->flat, VALUES(c->held));
   for (value x = 1; x <= last; x++) {
     const node *n = node_at(o->flat, x);
-    bool brings = !taint || o->bits[x] & taint;
-    for (int k = 0; k < n->in.n; k++) brings &= !(after[n->in.at[k]] && o->bits[n->in.at[k]] & taint);
+    bool brings = !taint || o->r.bits[x] & taint;
+    for (int k = 0; k < n->in.n; k++) brings &= !(after[n->in.at[k]] && o->r.bits[n->in.at[k]] & taint);
     if (before[x] && after[x] && x != c->held && brings) values_push(o->flat, &o->e->doubted, x);
   }
   o->e->doubted_claim = c;
@@ -139,14 +64,14 @@ static value *run_on(const optimizer *o, graph *g, value size, value level, valu
     else if (n->op == OP_ARGUMENT)
       map[v] =
           op_broadcast(g, op_convert(g, is_real ? level : count, n->type.element), n->type.shape, NO_DIMS);
-    else if (other && is_shared(o, v))
+    else if (other && is_shared(&o->r, v))
       map[v] = other[v];
     else if (p->image[v] == p->outputs.at[0] ||
-             (n->count == 1 && is_real && n->in.n && o->bits[n->in.at[0]] & LEAK))
+             (n->count == 1 && is_real && n->in.n && o->r.bits[n->in.at[0]] & LEAK))
       map[v] = op_splat(g, n->type, 1);
   }
   for (const claim *c = p->claims; c < p->claims + p->claim_count; c++) {
-    if (!c->held || !c->update) continue;
+    if (!is_tried(o, c)) continue;
     const tensor_type *type = type_of(o->flat, c->held);
     value scale =
         op_broadcast(g, op_convert(g, op_scale(g, size, c->multiple), type->element), type->shape, NO_DIMS);
@@ -155,7 +80,7 @@ static value *run_on(const optimizer *o, graph *g, value size, value level, valu
     dims rows = DIMS(count_of(o->flat, c->held) / MAX(count_of(g, noise), 1), count_of(g, noise));
     map[c->held] = op_mul(g, scale, op_reshape(g, op_broadcast(g, noise, rows, DIMS(1)), type->shape));
     values_push(g, &roots, c->update);
-    values_push(g, &roots, o->routes[c - p->claims].opening);
+    values_push(g, &roots, o->r.of[c - p->claims].opening);
   }
   graph_substitute(g, o->flat, roots, map);
   return map;
@@ -171,10 +96,10 @@ static values measure(const optimizer *o, graph *g, bool is_negated) {
                    *down = run_on(o, g, op_neg(g, size), level, count, up);
   values figures = NO_VALUES;
   for (const claim *c = o->p->claims; c < o->p->claims + o->p->claim_count; c++) {
-    if (!c->held || !c->update) continue;
+    if (!is_tried(o, c)) continue;
     value noise = op_noise(g, (tensor_type){F64, DIMS(count_of(o->p->g, c->input))}, (uint32_t)c->held);
     value squares = op_reduce_all(g, OP_ADD, op_square(g, noise)),
-          ends[] = {c->update, o->routes[c - o->p->claims].opening};
+          ends[] = {c->update, o->r.of[c - o->p->claims].opening};
     for (int k = 0; k < 2; k++) {
       value change = op_flatten(g, op_convert(g, op_sub(g, up[ends[k]], down[ends[k]]), F64));
       change = op_slice_axis(g, change, 0, 0, count_of(g, noise));
@@ -188,34 +113,36 @@ static values measure(const optimizer *o, graph *g, bool is_negated) {
 
 /* A parameter's likes have the same kind of optimizer: plain descent, a linear one with state, or any other.
  */
-static int kind_of(const optimizer *o, int i) { return o->bits[o->p->claims[i].update] & (LINEAR | AFFINE); }
+static int kind_of(const optimizer *o, int i) {
+  return o->r.bits[o->p->claims[i].update] & (LINEAR | AFFINE);
+}
 
 static void compare_with_likes(const optimizer *o) {
   const problem *p = o->p;
   int odd = -1, usual = -1, fewest = G_MAXINT, most = 0;
   for (int i = 0; i < p->claim_count; i++) {
     int alike = 0, other = -1;
-    for (int k = 0; k < p->claim_count && isnormal(o->routes[i].slope); k++) {
-      if (!isnormal(o->routes[k].slope) || kind_of(o, k) != kind_of(o, i)) continue;
-      if (fabs(o->routes[k].slope / o->routes[i].slope - 1) < CLEAR * F32_FLOOR)
+    for (int k = 0; k < p->claim_count && isnormal(o->to[i].slope); k++) {
+      if (!isnormal(o->to[k].slope) || kind_of(o, k) != kind_of(o, i)) continue;
+      if (fabs(o->to[k].slope / o->to[i].slope - 1) < CLEAR * F32_FLOOR)
         alike++;
-      else if (other < 0 || o->routes[k].opening_ops < o->routes[other].opening_ops)
+      else if (other < 0 || o->r.of[k].opening_ops < o->r.of[other].opening_ops)
         other = k;
     }
     most = MAX(most, alike);
     if (other < 0 || alike > fewest ||
-        (alike == fewest && o->routes[i].opening_ops <= o->routes[odd].opening_ops))
+        (alike == fewest && o->r.of[i].opening_ops <= o->r.of[odd].opening_ops))
       continue;
     fewest = alike;
     odd = i;
     usual = other;
   }
   if (odd < 0) return;
-  const route *r = &o->routes[odd];
+  const route *r = &o->r.of[odd];
   /* Groups of parameters get rates of their own. One that alone gets one more factor has a faulty line. */
-  bool is_alone = most == p->claim_count - 1 && most > 1 && r->opening_ops > o->routes[usual].opening_ops;
+  bool is_alone = most == p->claim_count - 1 && most > 1 && r->opening_ops > o->r.of[usual].opening_ops;
   doubt(o, &p->claims[odd], r->opening, 0, is_alone ? VERDICT_FAIL : VERDICT_INCONCLUSIVE,
-        (reason){REASON_OTHER_RATE, NULL, p->claims[usual].name, {r->slope / o->routes[usual].slope}});
+        (reason){REASON_OTHER_RATE, NULL, p->claims[usual].name, {o->to[odd].slope / o->to[usual].slope}});
 }
 
 /* A step may move only at some counts: after a warm-up, or at every fourth. */
@@ -232,37 +159,38 @@ static GArray *counts_to_try(const optimizer *o) {
   return counts;
 }
 
+/* Returns whether some update has yet to show that it descends. */
+static bool add_trial(const optimizer *o, const plan *figures) {
+  bool is_open = false, ascends = false;
+  for (int i = 0, output = 0; i < o->p->claim_count; i++) {
+    response *r = &o->to[i];
+    if (!is_tried(o, &o->p->claims[i])) continue;
+    double cosine = plan_output(figures, output)->f;
+    r->slope = o->p->claims[i].is_named ? NAN : plan_output(figures, output + 1)->f;
+    output += 2;
+    r->moves += isfinite(cosine);
+    r->cosines += isfinite(cosine) ? cosine : 0;
+    r->has_descended |= cosine > 0;
+    is_open |= !descends(r);
+    ascends |= r->cosines < 0;
+  }
+  if (!o->p->options.per_layer_scale && !ascends) compare_with_likes(o);
+  return is_open;
+}
+
 static void try_states(const optimizer *o, bool is_negated) {
-  const problem *p = o->p;
   g_autoptr(graph) g = graph_new_simplifying();
   g_autoptr(plan) figures = plan_new(g, measure(o, g, is_negated), &o->e->error);
   g_autoptr(GArray) counts = counts_to_try(o);
-  int own = argument_count(p);
+  int own = argument_count(o->p);
   g_autofree const cell **at = g_new(const cell *, own + 3);
   for (int i = 0; i < own; i++) at[i] = o->e->points->at[i];
-  bool is_open = true;
-  for (guint n = 0;
-       n < counts->len && !o->e->error && (is_open || (n < LEAST_TRIALS && !p->effort.single_point)); n++) {
-    cell size = {.f = n % 2 ? WEAK_GRADIENT : STRONG_GRADIENT}, level = {.f = n % 2 ? 0 : STATE_LEVEL};
-    at[own] = &size;
-    at[own + 1] = &level;
+  guint least = o->p->effort.single_point ? 1 : LEAST_TRIALS;
+  for (guint n = 0; figures && n < counts->len; n++) {
+    at[own] = &(cell){.f = n % 2 ? WEAK_GRADIENT : STRONG_GRADIENT};
+    at[own + 1] = &(cell){.f = n % 2 ? 0 : STATE_LEVEL};
     at[own + 2] = &g_array_index(counts, cell, n);
-    if (!plan_run(figures, at, &o->e->error)) return;
-    is_open = false;
-    for (int i = 0, output = 0; i < p->claim_count; i++) {
-      route *r = &o->routes[i];
-      if (!p->claims[i].held || !p->claims[i].update) continue;
-      double cosine = plan_output(figures, output++)->f;
-      r->slope = p->claims[i].is_named ? NAN : plan_output(figures, output)->f;
-      output++;
-      r->moves += isfinite(cosine);
-      r->cosines += isfinite(cosine) ? cosine : 0;
-      r->has_descended |= cosine > 0;
-      is_open |= !(r->cosines > ALIGNED * r->moves) && count_of(p->g, p->claims[i].input) > 0;
-    }
-    bool ascends = false;
-    for (int i = 0; i < p->claim_count; i++) ascends |= o->routes[i].cosines < 0;
-    if (!p->options.per_layer_scale && !ascends) compare_with_likes(o);
+    if (!plan_run(figures, at, &o->e->error) || (!add_trial(o, figures) && n + 1 >= least)) return;
   }
 }
 
@@ -270,7 +198,7 @@ static void note_other_arithmetic(const optimizer *o) {
   int rarest = 0, fewest = G_MAXINT;
   for (int i = 0; i < o->p->claim_count; i++) {
     int alike = 0;
-    for (int k = 0; k < o->p->claim_count; k++) alike += o->routes[k].arithmetic == o->routes[i].arithmetic;
+    for (int k = 0; k < o->p->claim_count; k++) alike += o->r.of[k].arithmetic == o->r.of[i].arithmetic;
     if (alike < fewest) rarest = i;
     fewest = MIN(fewest, alike);
   }
@@ -284,28 +212,22 @@ static void note_other_arithmetic(const optimizer *o) {
 void judge_optimizer(evidence *e, bool is_negated) {
   const problem *p = e->p;
   g_autoptr(arena) memory = arena_new();
-  optimizer o = {e,
-                 p,
-                 p->flat,
-                 arena_array(memory, uint8_t, p->flat->size),
-                 arena_array(memory, int, p->flat->size),
-                 arena_array(memory, route, p->claim_count)};
-  trace(&o);
+  optimizer o = {e, p, p->flat, routes_trace(p, memory), arena_array(memory, response, p->claim_count)};
   /* The gradients that the user has left out may share a norm with these. */
-  uint8_t leaks = LEAK | (p->options.wrt || p->options.skip ? 0 : SCALAR_LEAK);
+  uint8_t leaks = LEAK | LOSS_LEAK | (p->options.wrt || p->options.skip ? 0 : SCALAR_LEAK);
   for (int i = 0; i < p->claim_count; i++) {
     const claim *c = &p->claims[i];
-    uint8_t leak = o.bits[c->update] & leaks;
+    uint8_t leak = o.r.bits[c->update] & leaks;
     if (leak && c->held && !c->is_named)
       doubt(&o, c, c->update, leak, VERDICT_INCONCLUSIVE, (reason){REASON_DATA_LEAKS});
-    if (o.bits[o.routes[i].opening] & UNEVEN && !c->is_named)
-      doubt(&o, c, o.routes[i].opening, UNEVEN, VERDICT_INCONCLUSIVE, (reason){REASON_UNEVEN});
+    if (o.r.bits[o.r.of[i].opening] & UNEVEN && !c->is_named)
+      doubt(&o, c, o.r.of[i].opening, UNEVEN, VERDICT_INCONCLUSIVE, (reason){REASON_UNEVEN});
   }
   if (!e->doubted_claim) try_states(&o, is_negated);
   for (int i = 0; i < p->claim_count && !e->error; i++) {
     const claim *c = &p->claims[i];
-    const route *r = &o.routes[i];
-    if (!c->held || !c->update || r->cosines > ALIGNED * r->moves || !count_of(p->g, c->input)) continue;
+    const response *r = &o.to[i];
+    if (!is_tried(&o, c) || descends(r)) continue;
     bool ascends = r->cosines < -ALIGNED * r->moves && !r->has_descended;
     doubt(&o, c, c->update, 0, ascends ? VERDICT_FAIL : VERDICT_INCONCLUSIVE,
           (reason){ascends    ? REASON_ASCENDS

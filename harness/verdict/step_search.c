@@ -100,13 +100,17 @@ static double common_multiple(const search *s, int first, int end) {
   return best;
 }
 
-/* Of a gradient that is wrong: the likeliest, unless another is plainly more like the true one. */
-static const finding *nearest(const search *s, int i) {
-  const finding *best = s->found[i];
-  for (const finding *f = best + 1; f <= s->found[i] + s->p->claims[i].candidates.n; f++)
-    if (can_witness(s, i, f) && f->multiple > 0 && ALIKE_DISTANCE * f->off + DISTANCE_FLOOR < best->off &&
-        (f->off < CLEAN || s->found[i]->off > UNRELATED))
+/* Of a gradient that is wrong: the likeliest, or the first value before it that points the same way at about
+ * the right size, since the fault is there already. If the likeliest is unrelated, whichever points most
+ * nearly right. */
+static const finding *nearest(const search *s, int i, double multiple) {
+  const finding *likeliest = s->found[i], *best = likeliest;
+  for (const finding *f = likeliest + s->p->claims[i].candidates.n; f > likeliest; f--) {
+    bool is_sized = f->multiple / multiple > 1 / ALIKE_DISTANCE && f->multiple / multiple < ALIKE_DISTANCE;
+    bool is_parallel = f->held < best->held && fabs(f->off - best->off) < NEGLIGIBLE;
+    if (is_sized && (is_parallel || (likeliest->off > UNRELATED && f->off < fmin(best->off, UNRELATED))))
       best = f;
+  }
   return best;
 }
 
@@ -120,10 +124,10 @@ static double choose(const search *s, arena *memory, check_options *o) {
   for (int i = 0; i < p->claim_count; i++) {
     const claim *c = &p->claims[i];
     double multiple = o->per_layer_scale ? common_multiple(s, i, i + 1) : common;
-    const finding *right = holder(s, i, multiple), *f = right ? right : nearest(s, i);
-    choices[c->index] = step_choice(p, c, f->held, multiple);
-    choices[c->index].is_right = right && (!p->step.loss_is_term || f->held == c->held);
-    misfit += !right ? 1 + f->off : p->step.loss_is_term && f->held != c->held ? 2 : 0;
+    const finding *right = holder(s, i, multiple), *f = right ? right : nearest(s, i, multiple);
+    bool counts = right && (!p->step.loss_is_term || f->held == c->held);
+    choices[c->index] = (gradient_choice){values_find(c->candidates, f->held), multiple, counts};
+    misfit += counts ? 0 : right ? 2 : 1 + f->off;
   }
   o->choices = choices;
   return misfit;
@@ -146,10 +150,10 @@ static double search_loss(const problem *first, point failing, arena *memory, ch
   return *error ? INFINITY : choose(&s, memory, o);
 }
 
-const gradient_choice *choices_of_problem(const problem *p, arena *memory) {
+gradient_choice *choices_of_problem(const problem *p, arena *memory) {
   gradient_choice *choices = arena_array(memory, gradient_choice, argument_count(p));
   for (const claim *c = p->claims; c < p->claims + p->claim_count; c++)
-    choices[c->index] = step_choice(p, c, c->held, c->multiple);
+    choices[c->index] = (gradient_choice){values_find(c->candidates, c->held), c->multiple};
   return choices;
 }
 
@@ -171,34 +175,12 @@ bool search_step(const evidence *e, check_options *found, GError **error) {
     least = misfit;
     *found = tried;
   }
-  const gradient_choice *before = choices_of_problem(p, memory);
   bool differs = found->loss_rank;
-  for (int i = 0; i < argument_count(p); i++) {
-    gradient_choice *now = (gradient_choice *)&found->choices[i];
-    now->has_other_loss = p->step.loss_is_open && has_a_loss[i] && !now->is_right && now->multiple != 0;
-    differs |= now->from.line != before[i].from.line || now->from.call_line != before[i].from.call_line ||
-               now->later != before[i].later || now->multiple != before[i].multiple || now->has_other_loss;
+  for (const claim *c = p->claims; c < p->claims + p->claim_count; c++) {
+    const gradient_choice *now = &found->choices[c->index];
+    differs |= now->candidate != values_find(c->candidates, c->held) || now->multiple != c->multiple;
   }
+  for (int i = 0; i < argument_count(p) && p->step.loss_is_open; i++)
+    differs |= found->choices[i].has_other_loss = has_a_loss[i] && !found->choices[i].is_right;
   return differs;
-}
-
-/* The gradient of a loss with the term |p - t|^2 / 2 is p plus something, just as an update is. But it reads
- * no rate and no state, and its value gives it away. */
-bool step_returns_gradients(problem *p, GError **error) {
-  if (p->form != FORM_STEP || p->options.form != FORM_AUTO || !p->fits_gradients) return false;
-  g_autofree bool *read = graph_cone(p->flat, p->flat->results);
-  for (int i = 0; i < argument_count(p); i++)
-    if (read[graph_arguments(p->flat).at[i]] && !in_forward(p, argument_at(p, i)->id)) return false;
-  value result = NO_VALUE;
-  for (int i = 0; i < p->claim_count && !result; i++) result = p->image[p->claims[i].update];
-  sampler *points = result ? sampler_new(p, p->options.seed, error) : NULL;
-  values inputs = values_floats(p->g, p->g, graph_arguments(p->g));
-  values gradients = reverse_mode(p->g, p->outputs, p->cotangents, inputs, NULL);
-  for (int i = 0; points && i < inputs.n && !*error; i++) {
-    sameness s = {VALUES(result), {1, &gradients.at[i]}, .points = 1};
-    if (type_equal(type_of(p->g, result), type_of(p->g, inputs.at[i])) && same_values(points, &s, error) &&
-        s.resolved && !s.worst.count)
-      return true;
-  }
-  return false;
 }

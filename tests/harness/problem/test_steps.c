@@ -100,6 +100,10 @@ Test(steps, data_may_reach_an_update_only_through_the_gradient) {
       EDITED(AFTER_DW0("%xx = stablehlo.dot_general %x, %x, contracting_dims = [0] x [0] : (tensor<8x6xf32>, "
                        "tensor<8x6xf32>) -> tensor<6x6xf32>\n%g = stablehlo.add %dW0, %xx" SQUARE)),
       VERDICT_INCONCLUSIVE, "by another way", "%g =");
+  assert_doubted(
+      EDITED(AFTER_DW0("%l = stablehlo.broadcast_in_dim %loss, dims = [] : (tensor<f32>) -> tensor<6x6xf32>\n"
+                       "%g = stablehlo.multiply %dW0, %l" SQUARE)),
+      VERDICT_INCONCLUSIVE, "by another way", "%g =");
 }
 
 #define ORTHOGONALIZED                                                                                       \
