@@ -30,12 +30,12 @@ sanitize:
 
 check-clang:
 	@scripts/setup.sh clang
-	CC=clang $(MAKE) check BUILD=build-clang MESON_OPTIONS=-Dwerror=true
+	CC=clang-22 $(MAKE) check BUILD=build-clang MESON_OPTIONS=-Dwerror=true
 
 # ThreadSanitizer crashes Criterion's runner, so it watches the program instead.
 check-threads:
 	@scripts/setup.sh clang
-	CC=clang $(MAKE) all BUILD=build-threads MESON_OPTIONS="-Db_sanitize=thread -Db_lundef=false -Doptimization=1"
+	CC=clang-22 $(MAKE) all BUILD=build-threads MESON_OPTIONS="-Db_sanitize=thread -Db_lundef=false -Doptimization=1"
 	meson compile -C build-threads threads
 	scripts/check_threads.sh build-threads
 
@@ -91,7 +91,7 @@ fuzz-bench: all
 
 fuzz-readers: all
 	@scripts/setup.sh clang
-	@test -f build-fuzz/build.ninja || CC=clang meson setup build-fuzz -Dtests=enabled -Dlibfuzzer=true \
+	@test -f build-fuzz/build.ninja || CC=clang-22 meson setup build-fuzz -Dtests=enabled -Dlibfuzzer=true \
 	  -Db_sanitize=address,undefined -Db_lundef=false -Doptimization=1
 	@ninja -C build-fuzz $(patsubst tests/readers/%.c,tests/readers/fuzz_%,$(filter-out %/exercise.c %/mutator.c,$(wildcard tests/readers/*.c)))
 	scripts/fuzz_readers.sh $(VJPCHECK) build-fuzz $(SHARED) $(READERS)

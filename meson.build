@@ -1,9 +1,13 @@
 project('vjpcheck', 'c',
   version: files('VERSION'),
   meson_version: '>= 1.0',
-  default_options: ['c_std=c11', 'buildtype=release', 'debug=true', 'warning_level=2'])
+  # c2x is the name by which Debian's meson knows C23.
+  default_options: ['c_std=c2x', 'buildtype=release', 'debug=true', 'warning_level=2'])
 
 cc = meson.get_compiler('c')
+if not cc.version().version_compare(cc.get_id() == 'clang' ? '>= 22' : '>= 16')
+  error('vjpcheck is written in C23, and needs GCC 16 or Clang 22')
+endif
 
 # No -ffast-math and no contraction: NaN must survive, and a value computed twice must have the same bits.
 add_project_arguments(
@@ -33,7 +37,8 @@ dependencies = [
   dependency('libcjson'),
   dependency('libprotobuf-c'),
   dependency('libxml-2.0', include_type: 'system'),
-  dependency('openmp'),
+  # Debian's meson does not recognise the OpenMP of these compilers.
+  declare_dependency(compile_args: '-fopenmp', link_args: '-fopenmp'),
   dependency('threads'),
   cc.find_library('m'),
 ]

@@ -54,7 +54,7 @@ static int position_among(const unknown *list, int count, const node *n) {
 }
 
 int find_unknowns(graph *g, const bool *among, int most, const unknown **found) {
-  unknown *list = NULL;
+  unknown *list = nullptr;
   int count = 0;
   for (value v = 1; v < g->size; v++)
     for (int k = 0; among[v] && k < node_at(g, v)->in.n; k++) {
@@ -218,7 +218,7 @@ static bool record_decisions(rounding *r, point at, GError **error) {
     else if (formal.at[i] != r->seed)
       r->arguments[i] = i < r->base_arguments ? at[i] : plan_output(r->recorder, entry++);
   if (!r->replayer) r->replayer = plan_new(r->frozen.replay, r->frozen.replay->results, error);
-  return r->replayer != NULL;
+  return r->replayer != nullptr;
 }
 
 bool rounding_sample(rounding *r, point at, int sample, GError **error) {

@@ -4,7 +4,8 @@
 
 /* Another order of summation moves the last digit or two, so only a larger loss counts, and only from the
  * digits that f64 keeps through a long sum. */
-static const double NOTABLE_LOSS = 3, RELIABLE_DIGITS = 15;
+constexpr double NOTABLE_LOSS = 3;
+constexpr double RELIABLE_DIGITS = 15;
 
 static const char *const PAST_TENSE[] = {"passed", "failed", "was in error", "was inconclusive"};
 
@@ -21,7 +22,7 @@ static void compare_passes(run_result *r, case_result *now, const case_result *b
        old++) {
     const gradient_result *g = case_gradient(now, old->index);
     if (!g) {
-      g_autofree char *label = case_label(now), *part = g_strconcat(old->input, " of ", label, NULL);
+      g_autofree char *label = case_label(now), *part = g_strconcat(old->input, " of ", label, nullptr);
       review_add_finding(r, FINDING_VANISHED, part, "this gradient is no longer checked");
     }
     if (!g || g->zero || old->zero) continue;
@@ -61,7 +62,7 @@ static void compare(run_result *r, case_result *now, const case_result *before) 
 
 /* Each case is there with its seed and without. Without, the best of several stands: it excuses least. */
 static GHashTable *index_cases(const run_result *r) {
-  GHashTable *index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  GHashTable *index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
   for (guint i = 0; i < r->cases->len; i++) {
     case_result *c = r->cases->pdata[i];
     char *key = case_key(c, false);
@@ -80,9 +81,11 @@ static const case_result *look_up(GHashTable *index, const case_result *c, bool 
 /* Under another seed a file is the same case, but a generated case with other parameters is not. */
 static const case_result *counterpart(GHashTable *index, const case_result *c) {
   const case_result *other = look_up(index, c, true);
-  if (other || !(other = look_up(index, c, false))) return other;
+  if (other) return other;
+  other = look_up(index, c, false);
+  if (!other) return nullptr;
   g_autofree char *ours = case_parameters(c), *theirs = case_parameters(other);
-  return g_str_equal(ours, theirs) ? other : NULL;
+  return g_str_equal(ours, theirs) ? other : nullptr;
 }
 
 void review_against_baseline(run_result *r, const run_result *baseline) {
@@ -95,7 +98,7 @@ void review_against_baseline(run_result *r, const run_result *baseline) {
     const case_result *c = baseline->cases->pdata[i];
     if (counterpart(now, c)) continue;
     g_autofree char *label = case_label(c),
-                    *remark = g_strconcat(PAST_TENSE[c->verdict], " in the baseline", NULL);
+                    *remark = g_strconcat(PAST_TENSE[c->verdict], " in the baseline", nullptr);
     review_add_finding(r, FINDING_VANISHED, label, remark);
   }
 }

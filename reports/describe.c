@@ -19,11 +19,11 @@ short_text error_text(double error) {
 
 char *case_label(const case_result *c) {
   bool alone = !strcmp(c->suite, FILE_SUITE);
-  return g_strconcat(alone ? "" : c->suite, alone ? "" : "/", c->name, c->has_namesake ? " (seed " : NULL,
-                     c->seed, ")", NULL);
+  return g_strconcat(alone ? "" : c->suite, alone ? "" : "/", c->name, c->has_namesake ? " (seed " : nullptr,
+                     c->seed, ")", nullptr);
 }
 
-/* Lists the failing gradients that inherit from `cause`, or all of them if it is NULL. Returns how many. */
+/* Lists the failing gradients that inherit from `cause`, or all of them if it is null. Returns how many. */
 static int list_failing(GString *out, const case_result *c, const char *cause) {
   int count = 0;
   for (const gradient_result *g = c->gradients; g < c->gradients + c->gradient_count; g++)
@@ -43,17 +43,17 @@ char *line_list(const int *lines, int count) {
 
 char *case_summary(const case_result *c) {
   if (c->why) return reason_words(c->why);
-  g_autoptr(GString) names = g_string_new(NULL);
-  int failing = list_failing(names, c, NULL);
+  g_autoptr(GString) names = g_string_new(nullptr);
+  int failing = list_failing(names, c, nullptr);
   if (failing) return g_strdup_printf("%d of %d gradients wrong: %s", failing, c->gradient_count, names->str);
   int64_t elements = 0;
   for (int i = 0; i < c->gradient_count; i++) elements += c->gradients[i].elements;
-  GString *text = g_string_new(NULL);
+  GString *text = g_string_new(nullptr);
   append_count(text, c->gradient_count, "gradient");
   append_count(g_string_append(text, ", "), elements, "element");
   append_count(g_string_append(text, ", "), c->points, "point");
   g_string_append_printf(text, ", worst error %s", error_text(case_worst_error(c)).s);
-  g_autofree char *lines = c->unchecked_count ? line_list(c->unchecked, c->unchecked_count) : NULL;
+  g_autofree char *lines = c->unchecked_count ? line_list(c->unchecked, c->unchecked_count) : nullptr;
   if (lines) g_string_append_printf(text, "; the forward's %s not checked", lines);
   if (c->checked_to > 0)
     g_string_append_printf(text, ", every %sop checked to %s", lines ? "other " : "",
@@ -62,7 +62,7 @@ char *case_summary(const case_result *c) {
 }
 
 char *case_parameters(const case_result *c) {
-  GString *text = g_string_new(NULL);
+  GString *text = g_string_new(nullptr);
   for (const parameter *p = c->params; p < c->params + c->param_count; p++) {
     g_string_append_printf(text, "%s%s=%s", text->len ? " " : "", p->name, p->json ? p->json : "");
     if (!p->json) g_string_append_printf(text, "%" G_GINT64_FORMAT, p->value);
@@ -86,7 +86,7 @@ static void describe_gradient(GString *out, const gradient_result *g, const char
   if (m->count == 0) return;
   put_line(out, indent, "  at %s: emitted %.17g, reference %.17g, tolerance %.2g", dims_text(&m->element).s,
            m->emitted, m->reference, m->tolerance);
-  g_autoptr(GString) inputs = g_string_new(NULL);
+  g_autoptr(GString) inputs = g_string_new(nullptr);
   for (const named_number *x = g->inputs; x < g->inputs + g->input_count; x++)
     g_string_append_printf(inputs, "%s %s is %.9g", inputs->len ? "," : "there,", x->name, x->value);
   if (inputs->len) put_line(out, indent, "  %s", inputs->str);
@@ -113,7 +113,7 @@ static void describe_fault(GString *out, const case_result *c, const fault *f, c
     describe_line(out, &f->lines[i],
                   i + 1 == f->line_count || g_strcmp0(f->lines[i].origin, f->lines[i + 1].origin) != 0,
                   indent);
-  g_autoptr(GString) names = g_string_new(NULL);
+  g_autoptr(GString) names = g_string_new(nullptr);
   if (list_failing(names, c, f->input)) put_line(out, indent, "wrong only as a result: %s", names->str);
 }
 

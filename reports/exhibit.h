@@ -27,7 +27,7 @@ typedef struct {
   double steps[MOST_STEPS], slopes[MOST_STEPS];
 } exhibit;
 
-/* Appends an empty exhibit to a list, which is made if it is NULL and frees its exhibits. */
+/* Appends an empty exhibit to a list, which is made if it is null and frees its exhibits. */
 exhibit *exhibit_add(GPtrArray **list);
 /* How many numbers it holds. */
 int64_t exhibit_size(const exhibit *x);

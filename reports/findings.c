@@ -46,7 +46,7 @@ GArray *run_findings(const run_result *r) {
   for (guint i = 0; i < r->cases->len; i++) {
     const case_result *c = r->cases->pdata[i];
     if (case_finding(c))
-      g_array_append_vals(findings, &(run_finding){case_finding(c), NULL, c->remark, c}, 1);
+      g_array_append_vals(findings, &(run_finding){case_finding(c), nullptr, c->remark, c}, 1);
   }
   g_array_sort(findings, by_kind);
   return findings;
@@ -81,21 +81,21 @@ static char *describe_counts(const run_result *r) {
 }
 
 static char *describe_changes(const run_result *r, const GArray *findings) {
-  g_autoptr(GString) text = g_string_new(NULL);
+  g_autoptr(GString) text = g_string_new(nullptr);
   for (guint i = 0; i < findings->len; i = findings_end(findings, i)) {
     finding_kind kind = g_array_index(findings, run_finding, i).kind;
     g_autofree char *title = g_ascii_strdown(finding_title(kind), -1);
     if (kind != FINDING_FAILING)
       g_string_append_printf(text, "%s%u %s", text->len ? ", " : "", findings_end(findings, i) - i, title);
   }
-  return g_strdup(text->len ? text->str : r->baseline ? "no change from the baseline" : NULL);
+  return g_strdup(text->len ? text->str : r->baseline ? "no change from the baseline" : nullptr);
 }
 
 static char *describe_checked(const run_result *r) {
   int64_t gradients = 0, elements = 0;
   for (guint i = 0; i < r->suites->len; i++)
     gradients += run_suite(r, i)->gradients, elements += run_suite(r, i)->elements;
-  GString *text = g_string_new(NULL);
+  GString *text = g_string_new(nullptr);
   if (gradients) {
     append_count(text, elements, "element");
     append_count(g_string_append(text, " of "), gradients, "gradient");
@@ -113,7 +113,7 @@ static GString *next_part(GString *text) { return g_string_append(text, text->le
 
 static char *describe_unchecked(const run_result *r) {
   int64_t unjudged = run_count(r, VERDICT_ERROR) + run_count(r, VERDICT_INCONCLUSIVE), named = 0;
-  GString *text = g_string_new(NULL);
+  GString *text = g_string_new(nullptr);
   if (unjudged) {
     append_count(text, unjudged, "case");
     g_string_append(text, " that reached no verdict");
@@ -155,7 +155,7 @@ static void append_runs(GString *text, const GArray *runs) {
 }
 
 static char *describe_provenance(const run_result *r) {
-  GString *text = g_string_new(NULL);
+  GString *text = g_string_new(nullptr);
   if (r->stored)
     append_runs(text, r->stored);
   else

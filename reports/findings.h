@@ -27,7 +27,7 @@ typedef struct {
   bool tolerant;    /* the outcome is a pass although something failed or went missing */
   const char *word; /* "PASS", "FAIL", ..., or "TOLERATED" */
   char *counts;     /* "5 passed, 3 failed" */
-  char *changes;    /* "1 newly failing, 2 fixed", or NULL if there was nothing to compare with */
+  char *changes;    /* "1 newly failing, 2 fixed", or null if there was nothing to compare with */
   char *checked, *unchecked, *provenance;
 } overview;
 

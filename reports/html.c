@@ -2,10 +2,21 @@
  * Only so many get their whole record, which is what keeps a page of 100,000 cases quick. */
 #include "reports/describe.h"
 #include "reports/findings.h"
-#include "reports/page_assets.h"
 #include "reports/writers.h"
 
 #include <math.h>
+
+// clang-format off
+static const unsigned char PAGE_STYLE[] = {
+#embed "page/page.css" suffix(,)
+  0};
+static const unsigned char PAGE_SCRIPT[] = {
+#embed "page/elements.js" suffix(,)
+#embed "page/charts.js" suffix(,)
+#embed "page/case.js" suffix(,)
+#embed "page/page.js" suffix(,)
+  0};
+// clang-format on
 
 /* Records are rationed by their gradients, which are most of their size. Cases with a finding have a ration
  * of their own. */
@@ -51,7 +62,7 @@ static char *page_data(const run_result *r, const overview *o) {
     cJSON_AddItemToArray(kinds, kind);
   }
   cJSON *rows = cJSON_AddArrayToObject(data, "rows");
-  int64_t spent[2] = {0};
+  int64_t spent[2] = {};
   for (guint i = 0, suite = 0; i < r->cases->len; i++) {
     while (!suite_holds(run_suite(r, suite), r->cases->pdata[i])) suite++;
     cJSON_AddItemToArray(rows, json_printed(case_row(r->cases->pdata[i], suite, spent)));
@@ -78,12 +89,12 @@ static char *hash_of(const char *text) {
 }
 
 char *report_html(const run_result *r) {
-  static const char style[] = PAGE_STYLE, script[] = PAGE_SCRIPT;
+  const char *style = (const char *)PAGE_STYLE, *script = (const char *)PAGE_SCRIPT;
   g_auto(overview) o = run_overview(r);
   g_autofree char *data = page_data(r, &o), *script_hash = hash_of(script);
   /* For viewers that forbid scripts, as Jenkins does. The script removes it. */
   g_autofree char *plain = report_terminal(r, true, false), *escaped = g_markup_escape_text(plain, -1);
-  GString *out = g_string_new(NULL);
+  GString *out = g_string_new(nullptr);
   g_string_printf(out,
                   "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
                   "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"

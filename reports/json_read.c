@@ -8,7 +8,8 @@
 #include <string.h>
 
 /* Bounds every count, so that sums of them cannot overflow. */
-static const double LARGEST_COUNT = MAX_ELEMENTS, LARGEST_TOTAL = 0x1p46;
+constexpr double LARGEST_COUNT = MAX_ELEMENTS;
+constexpr double LARGEST_TOTAL = 0x1p46;
 
 /* The first complaint is kept, and reading goes on with stand-ins, so callers need not check each field. */
 typedef struct {
@@ -22,13 +23,13 @@ static void complain_of(reader *r, const char *key, const char *wanted) {
 
 typedef cJSON_bool type_test(const cJSON *);
 
-/* NULL if it is absent or null. */
+/* null if it is absent or null. */
 static const cJSON *field(reader *r, const cJSON *object, const char *key, type_test *is,
                           const char *wanted) {
   const cJSON *item = json_at(object, key);
   if (is(item)) return item;
   if (item && !cJSON_IsNull(item)) complain_of(r, key, wanted);
-  return NULL;
+  return nullptr;
 }
 
 static const cJSON *object_field(reader *r, const cJSON *object, const char *key) {
@@ -37,11 +38,11 @@ static const cJSON *object_field(reader *r, const cJSON *object, const char *key
 
 static const cJSON *list_field(reader *r, const cJSON *object, const char *key, type_test *is_item,
                                const char *wanted) {
-  const cJSON *list = field(r, object, key, cJSON_IsArray, wanted), *item = NULL;
+  const cJSON *list = field(r, object, key, cJSON_IsArray, wanted), *item = nullptr;
   cJSON_ArrayForEach (item, list) {
     if (is_item(item)) continue;
     complain_of(r, key, wanted);
-    return NULL;
+    return nullptr;
   }
   return list;
 }
@@ -61,8 +62,8 @@ static const char *text_field(reader *r, const cJSON *object, const char *key, c
 }
 
 static const reason *reason_field(reader *r, const cJSON *object, const char *key) {
-  const char *words = borrowed_text(r, object, key, NULL);
-  return words ? reason_copy(r->memory, &(reason){.words = words}) : NULL;
+  const char *words = borrowed_text(r, object, key, nullptr);
+  return words ? reason_copy(r->memory, &(reason){.words = words}) : nullptr;
 }
 
 static const char *interned_field(reader *r, const cJSON *object, const char *key, const char *otherwise) {
@@ -108,7 +109,7 @@ static double element_field(reader *r, const cJSON *object, const char *key) {
 }
 
 static void read_elements(reader *r, const cJSON *object, const char *key, double *to, int count) {
-  const cJSON *list = list_field(r, object, key, json_is_real, "a list of numbers"), *item = NULL;
+  const cJSON *list = list_field(r, object, key, json_is_real, "a list of numbers"), *item = nullptr;
   if (cJSON_GetArraySize(list) != count)
     complain_of(r, key, "as long as the fields beside it say");
   else
@@ -116,7 +117,7 @@ static void read_elements(reader *r, const cJSON *object, const char *key, doubl
 }
 
 static dims dims_field(reader *r, const cJSON *object, const char *key) {
-  const cJSON *list = list_field(r, object, key, cJSON_IsNumber, "a list of numbers"), *item = NULL;
+  const cJSON *list = list_field(r, object, key, cJSON_IsNumber, "a list of numbers"), *item = nullptr;
   dims d = NO_DIMS;
   cJSON_ArrayForEach (item, list) dims_push(&d, whole_number(r, key, item->valuedouble, 0, LARGEST_COUNT));
   if (d.n <= MAX_RANK) return d;
@@ -150,7 +151,7 @@ static void read_exhibit(reader *r, const cJSON *object, exhibit *x) {
 
 static gradient_result read_gradient(reader *r, const cJSON *object) {
   const cJSON *worst = object_field(r, object, "mismatch"), *inputs = objects_field(r, worst, "inputs"),
-              *item = NULL;
+              *item = nullptr;
   named_number *there = arena_array(r->memory, named_number, cJSON_GetArraySize(inputs)), *next = there;
   cJSON_ArrayForEach (item, inputs)
     *next++ = (named_number){text_field(r, item, "name", "?"), element_field(r, item, "value")};
@@ -167,30 +168,31 @@ static gradient_result read_gradient(reader *r, const cJSON *object) {
                            .inputs = there,
                            .input_count = (int)(next - there),
                            .looks_like = reason_field(r, object, "looks_like"),
-                           .caused_by = text_field(r, object, "caused_by", NULL),
+                           .caused_by = text_field(r, object, "caused_by", nullptr),
                            .depth = int_field(r, object, "depth")};
 }
 
 static source_line read_line(reader *r, const cJSON *object) {
   return (source_line){int_field(r, object, "line"), text_field(r, object, "text", ""),
-                       text_field(r, object, "origin", NULL)};
+                       text_field(r, object, "origin", nullptr)};
 }
 
 static fault read_fault(reader *r, const cJSON *object) {
-  const cJSON *numbers = list_field(r, object, "lines", cJSON_IsNumber, "a list of numbers"), *number = NULL;
-  const cJSON *excerpt = objects_field(r, object, "excerpt"), *quoted = excerpt ? excerpt->child : NULL;
+  const cJSON *numbers = list_field(r, object, "lines", cJSON_IsNumber, "a list of numbers"),
+              *number = nullptr;
+  const cJSON *excerpt = objects_field(r, object, "excerpt"), *quoted = excerpt ? excerpt->child : nullptr;
   const cJSON *forward = object_field(r, object, "forward");
   fault f = {text_field(r, object, "input", "?"),
              text_field(r, object, "file", "?"),
              arena_array(r->memory, source_line, cJSON_GetArraySize(numbers)),
              0,
-             text_field(r, forward, "op", NULL),
+             text_field(r, forward, "op", nullptr),
              text_field(r, forward, "file", "?"),
              read_line(r, forward)};
   cJSON_ArrayForEach (number, numbers) {
     f.lines[f.line_count] = read_line(r, quoted);
     f.lines[f.line_count++].number = (int)whole_number(r, "lines", number->valuedouble, 0, G_MAXINT);
-    quoted = quoted ? quoted->next : NULL;
+    quoted = quoted ? quoted->next : nullptr;
   }
   return f;
 }
@@ -206,10 +208,10 @@ static void read_lists(reader *r, const cJSON *object, case_result *c) {
               *others = objects_field(r, object, "other_faults");
   const cJSON *notes = list_field(r, object, "notes", cJSON_IsString, "a list of strings");
   const cJSON *unchecked = list_field(r, object, "unchecked_lines", cJSON_IsNumber, "a list of numbers");
-  const cJSON *exhibits = objects_field(r, object, "exhibits"), *item = NULL;
+  const cJSON *exhibits = objects_field(r, object, "exhibits"), *item = nullptr;
   c->params = arena_array(c->memory, parameter, cJSON_GetArraySize(params));
   c->gradients = arena_array(c->memory, gradient_result, cJSON_GetArraySize(gradients));
-  c->faults = arena_array(c->memory, fault, (first_fault != NULL) + cJSON_GetArraySize(others));
+  c->faults = arena_array(c->memory, fault, (first_fault != nullptr) + cJSON_GetArraySize(others));
   cJSON_ArrayForEach (item, params) c->params[c->param_count++] = read_parameter(r, item);
   cJSON_ArrayForEach (item, gradients) c->gradients[c->gradient_count++] = read_gradient(r, item);
   if (first_fault) c->faults[c->fault_count++] = read_fault(r, first_fault);
@@ -224,14 +226,14 @@ static void read_lists(reader *r, const cJSON *object, case_result *c) {
 }
 
 static case_result *read_case(reader *r, const cJSON *object, const stored_run *run) {
-  const char *name = borrowed_text(r, object, "name", NULL);
+  const char *name = borrowed_text(r, object, "name", nullptr);
   if (!name) complain_of(r, "name", "a string");
   case_result *c = case_new(interned_field(r, object, "suite", FILE_SUITE), name ? name : "");
   r->memory = c->memory;
   c->command = interned_field(r, object, "command", run->command);
   c->seed = interned_field(r, object, "seed", run->seed);
   c->verdict = verdict_field(r, object);
-  c->replay = text_field(r, object, "replay", NULL);
+  c->replay = text_field(r, object, "replay", nullptr);
   c->points = int_field(r, object, "points");
   c->planned_points = int_field(r, object, "planned_points");
   c->checked_to = size_field(r, object, "checked_to", 0);
@@ -248,10 +250,10 @@ static case_result *read_case(reader *r, const cJSON *object, const stored_run *
 }
 
 case_result *stored_case_read(const cJSON *object, GError **error) {
-  reader r = {0};
-  g_autoptr(case_result) c = read_case(&r, object, &(stored_run){0});
+  reader r = {};
+  g_autoptr(case_result) c = read_case(&r, object, &(stored_run){});
   if (r.error) g_propagate_error(error, r.error);
-  return r.error ? NULL : g_steal_pointer(&c);
+  return r.error ? nullptr : g_steal_pointer(&c);
 }
 
 static stored_run read_run(reader *r, const cJSON *object) {
@@ -261,7 +263,7 @@ static stored_run read_run(reader *r, const cJSON *object) {
                       seconds_field(r, object),
                       int_field(r, object, "shard"),
                       int_field(r, object, "shards"),
-                      interned_field(r, object, "summary", NULL)};
+                      interned_field(r, object, "summary", nullptr)};
 }
 
 static bool check_format(const cJSON *report, GError **error) {
@@ -278,7 +280,7 @@ static bool check_format(const cJSON *report, GError **error) {
 
 /* What each suite's totals hold beyond the cases from `first` on, which are this report's own. */
 static int64_t read_unlisted(reader *r, const cJSON *report, stored_reports *s, guint first) {
-  const cJSON *suites = objects_field(r, report, "suites"), *item = NULL;
+  const cJSON *suites = objects_field(r, report, "suites"), *item = nullptr;
   int64_t count = 0;
   cJSON_ArrayForEach (item, suites) {
     suite_result rest = {
@@ -300,7 +302,7 @@ static int64_t read_unlisted(reader *r, const cJSON *report, stored_reports *s, 
 
 static void read_report(reader *r, const cJSON *report, stored_reports *s) {
   const cJSON *runs = objects_field(r, report, "runs"), *cases = objects_field(r, report, "cases"),
-              *item = NULL;
+              *item = nullptr;
   stored_run whole = read_run(r, report);
   verdict stated = verdict_field(r, report), found = VERDICT_PASS;
   if (cJSON_GetArraySize(runs) == 0) g_array_append_val(s->runs, whole);
@@ -329,7 +331,7 @@ static void read_report(reader *r, const cJSON *report, stored_reports *s) {
 bool stored_reports_read(stored_reports *s, const char *path, const char *text, GError **error) {
   g_autoptr(cJSON) report = json_parse(text, error);
   if (!report) return g_prefix_error(error, "%s:", path), false;
-  reader r = {0};
+  reader r = {};
   if (check_format(report, &r.error)) read_report(&r, report, s);
   if (r.error) g_propagate_prefixed_error(error, r.error, "%s: ", path);
   return !r.error;

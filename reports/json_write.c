@@ -71,7 +71,7 @@ static void fill_gradient(cJSON *object, const gradient_result *g) {
   add_element(worst, "reference", g->worst.reference);
   add_number(worst, "tolerance", g->worst.tolerance);
   add_number(worst, "count", (double)g->worst.count);
-  cJSON *inputs = g->input_count ? cJSON_AddArrayToObject(worst, "inputs") : NULL;
+  cJSON *inputs = g->input_count ? cJSON_AddArrayToObject(worst, "inputs") : nullptr;
   for (int i = 0; i < g->input_count; i++) {
     cJSON *entry = append_object(inputs);
     add_text(entry, "name", g->inputs[i].name);
@@ -122,7 +122,7 @@ cJSON *report_json_case(const case_result *c) {
   for (int i = 0; i < c->param_count; i++) add_parameter(params, &c->params[i]);
   for (int i = 0; i < c->gradient_count; i++) fill_gradient(append_object(gradients), &c->gradients[i]);
   if (c->fault_count > 0) fill_fault(cJSON_AddObjectToObject(object, "fault"), &c->faults[0]);
-  cJSON *others = c->fault_count > 1 ? cJSON_AddArrayToObject(object, "other_faults") : NULL;
+  cJSON *others = c->fault_count > 1 ? cJSON_AddArrayToObject(object, "other_faults") : nullptr;
   for (int i = 1; i < c->fault_count; i++) fill_fault(append_object(others), &c->faults[i]);
   add_texts(object, "notes", c->notes, c->note_count);
   add_number(object, "points", c->points);
@@ -134,14 +134,14 @@ cJSON *report_json_case(const case_result *c) {
   if (c->one_sided) cJSON_AddTrueToObject(object, "one_sided");
   add_number(object, "seconds", c->seconds);
   add_text(object, "replay", c->replay);
-  cJSON *exhibits = c->exhibits ? cJSON_AddArrayToObject(object, "exhibits") : NULL;
+  cJSON *exhibits = c->exhibits ? cJSON_AddArrayToObject(object, "exhibits") : nullptr;
   for (guint i = 0; exhibits && i < c->exhibits->len; i++)
     fill_exhibit(append_object(exhibits), c->exhibits->pdata[i]);
   return object;
 }
 
 cJSON *json_printed(cJSON *tree) {
-  g_autofree char *text = json_print(tree), *line = g_strconcat("\n", text, NULL);
+  g_autofree char *text = json_print(tree), *line = g_strconcat("\n", text, nullptr);
   cJSON_Delete(tree);
   return cJSON_CreateRaw(line);
 }
@@ -164,7 +164,7 @@ static bool is_merged(const run_result *r) { return r->stored && r->stored->len 
 
 static void add_origin(cJSON *report, const run_result *r) {
   g_autofree char *seed = g_strdup_printf("%" G_GUINT64_FORMAT, r->seed);
-  stored_run own = {r->command, VJPCHECK_VERSION, r->stored ? NULL : seed, r->seconds, r->shard,
+  stored_run own = {r->command, VJPCHECK_VERSION, r->stored ? nullptr : seed, r->seconds, r->shard,
                     r->shards,  r->summary};
   fill_run(report, r->stored && !is_merged(r) ? &g_array_index(r->stored, stored_run, 0) : &own);
   if (is_merged(r)) add_runs(report, "runs", r->stored);
@@ -213,5 +213,5 @@ char *report_json(const run_result *r) {
     cJSON_AddItemToArray(cases, json_printed(object));
   }
   g_autofree char *text = json_print(report);
-  return g_strconcat(text, "\n", NULL);
+  return g_strconcat(text, "\n", nullptr);
 }

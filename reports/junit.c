@@ -48,7 +48,7 @@ typedef struct {
 } entry;
 
 static entry case_entry(const run_result *r, const suite_result *s, const case_result *c) {
-  entry e = {s, MARK_PASSED, finding_name(c->finding), {c->finding, NULL, c->remark, c}};
+  entry e = {s, MARK_PASSED, finding_name(c->finding), {c->finding, nullptr, c->remark, c}};
   if (c->finding == FINDING_KNOWN)
     e.mark = MARK_SKIPPED;
   else if (c->verdict == VERDICT_FAIL)
@@ -79,15 +79,15 @@ static GArray *list_entries(const run_result *r) {
 }
 
 static totals count_entries(const entry *first, guint count) {
-  int64_t marked[MARK_SKIPPED + 1] = {0};
+  int64_t marked[MARK_SKIPPED + 1] = {};
   for (guint i = 0; i < count; i++) marked[first[i].mark]++;
   return (totals){count, marked[MARK_FAILURE], marked[MARK_ERROR], marked[MARK_SKIPPED]};
 }
 
 static char *entry_message(const entry *e) {
-  GString *text = g_string_new(NULL);
+  GString *text = g_string_new(nullptr);
   const run_finding *f = &e->about;
-  g_autofree char *summary = f->c ? case_summary(f->c) : NULL;
+  g_autofree char *summary = f->c ? case_summary(f->c) : nullptr;
   const char *parts[] = {finding_title(f->kind), f->remark, summary};
   for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
     if (parts[i] && *parts[i]) g_string_append_printf(text, "%s%s", text->len ? ": " : "", parts[i]);
@@ -116,7 +116,7 @@ static char *unique_name(GHashTable *taken, const char *classname, const entry *
   g_autofree char *name = !c                ? g_strdup(e->about.label)
                           : c->has_namesake ? g_strdup_printf("%s (seed %s)", c->name, c->seed)
                                             : g_strdup(c->name);
-  char *key = g_strconcat(classname, "\n", name, NULL);
+  char *key = g_strconcat(classname, "\n", name, nullptr);
   int uses = GPOINTER_TO_INT(g_hash_table_lookup(taken, key)) + 1;
   g_hash_table_insert(taken, key, GINT_TO_POINTER(uses));
   return uses > 1 ? g_strdup_printf("%s (%d)", name, uses) : g_steal_pointer(&name);
@@ -127,10 +127,10 @@ static void write_suite(xmlTextWriterPtr w, const run_result *r, const overview 
   const suite_result *s = first->suite;
   totals t = count_entries(first, count);
   g_autofree char *own_seed = g_strdup_printf("%" G_GUINT64_FORMAT, r->seed);
-  const char *seed = !r->stored ? own_seed : first->about.c ? first->about.c->seed : NULL;
+  const char *seed = !r->stored ? own_seed : first->about.c ? first->about.c->seed : nullptr;
   /* Jenkins reads all before the last dot as a package. */
   g_autofree char *undotted = g_strdelimit(g_strdup(s->name), ".", '_');
-  g_autofree char *classname = g_strconcat(s->command, ".", undotted, NULL);
+  g_autofree char *classname = g_strconcat(s->command, ".", undotted, nullptr);
   start(w, "testsuite");
   attribute(w, "name", s->name);
   counts(w, &t);
@@ -162,11 +162,11 @@ char *report_junit(const run_result *r) {
   xmlTextWriterPtr w = xmlNewTextWriterMemory(buffer, 0);
   g_auto(overview) o = run_overview(r);
   g_autoptr(GArray) entries = list_entries(r);
-  g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
   const entry *all = (const entry *)(const void *)entries->data;
   totals total = count_entries(all, entries->len);
   xmlTextWriterSetIndent(w, 1);
-  xmlTextWriterStartDocument(w, NULL, "UTF-8", NULL);
+  xmlTextWriterStartDocument(w, nullptr, "UTF-8", nullptr);
   start(w, "testsuites");
   attribute(w, "name", "vjpcheck");
   counts(w, &total);

@@ -47,14 +47,14 @@ static void excuse(case_result *c, entry *entries, guint count) {
 }
 
 bool review_known_failures(run_result *r, const char *path, const char *text, GError **error) {
-  if (!g_utf8_validate(text, -1, NULL)) return refuse(error, "%s: this is not UTF-8 text", path);
+  if (!g_utf8_validate(text, -1, nullptr)) return refuse(error, "%s: this is not UTF-8 text", path);
   g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
   g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(entry));
   g_array_set_clear_func(entries, entry_clear);
   for (int i = 0; lines[i]; i++) {
     char *line = g_strstrip(lines[i]);
-    entry e = {0};
-    g_autoptr(GError) flaw = NULL;
+    entry e = {};
+    g_autoptr(GError) flaw = nullptr;
     if (!*line || *line == '#') continue;
     if (!parse_entry(line, &e, &flaw))
       return refuse(error, "%s:%d: %s. A line reads like: fail pool/* # the reason", path, i + 1,

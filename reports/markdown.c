@@ -29,9 +29,9 @@ static void put_span(GString *out, const char *text) {
 }
 
 static void put_details(GString *out, const case_result *c, bool open) {
-  g_autoptr(GString) text = g_string_new(NULL);
+  g_autoptr(GString) text = g_string_new(nullptr);
   case_result without_replay = *c;
-  without_replay.replay = NULL;
+  without_replay.replay = nullptr;
   g_autofree char *summary = case_summary(c), *whole_summary = printable(summary);
   if (strchr(summary, '\n') || g_utf8_strlen(whole_summary, -1) > LONGEST_SPAN)
     g_string_printf(text, "%s\n", whole_summary);
@@ -51,7 +51,7 @@ static void put_details(GString *out, const case_result *c, bool open) {
 static void put_finding(GString *out, const run_finding *f) {
   g_autofree char *label = finding_label(f);
   bool failed = f->c && f->c->verdict != VERDICT_PASS;
-  g_autofree char *summary = failed ? case_summary(f->c) : NULL;
+  g_autofree char *summary = failed ? case_summary(f->c) : nullptr;
   g_string_append(out, "- ");
   if (failed) g_string_append_printf(out, "**%s** ", verdict_name(f->c->verdict));
   put_span(out, label);
@@ -95,7 +95,7 @@ static void put_notes(GString *out, const run_result *r) {
 }
 
 char *report_markdown(const run_result *r) {
-  GString *out = g_string_new(NULL);
+  GString *out = g_string_new(nullptr);
   g_auto(overview) o = run_overview(r);
   g_string_printf(out, "## vjpcheck: %s\n\n**%s**%s%s\n", o.word, o.counts, o.changes ? "; " : "",
                   o.changes ? o.changes : "");

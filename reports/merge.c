@@ -18,7 +18,7 @@ void stored_reports_clear(stored_reports *s) {
 /* The addresses stand for the interned texts, so that no name can pose as another's fields. */
 char *case_key(const case_result *c, bool with_seed) {
   return g_strdup_printf("%p %p %p %s", (const void *)c->command, (const void *)c->suite,
-                         with_seed ? (const void *)c->seed : NULL, c->name);
+                         with_seed ? (const void *)c->seed : nullptr, c->name);
 }
 
 bool case_is_worse(const case_result *a, const case_result *b) {
@@ -26,9 +26,11 @@ bool case_is_worse(const case_result *a, const case_result *b) {
   return !isnan(case_worst_error(b)) && !(case_worst_error(a) <= case_worst_error(b));
 }
 
-static GHashTable *table_by_key(void) { return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL); }
+static GHashTable *table_by_key(void) {
+  return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
+}
 
-/* Leaves NULL in the place of each repeat. */
+/* Leaves null in the place of each repeat. */
 static void drop_repeats(GPtrArray *cases) {
   g_autoptr(GHashTable) places = table_by_key();
   for (guint i = 0; i < cases->len; i++) {

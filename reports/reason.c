@@ -93,7 +93,7 @@ static const char *const sentences[REASON_KINDS] = {
 // clang-format on
 
 const reason *reason_copy(arena *memory, const reason *r) {
-  if (!r) return NULL;
+  if (!r) return nullptr;
   reason *copy = arena_copy(memory, r, sizeof *r);
   copy->name = arena_string(memory, r->name);
   copy->text = arena_string(memory, r->text);
@@ -119,8 +119,8 @@ static char *field_words(const reason *r, const char *field, const double **numb
 }
 
 char *reason_words(const reason *r) {
-  if (!r || r->words) return r ? g_strdup(r->words) : NULL;
-  GString *out = g_string_new(NULL);
+  if (!r || r->words) return r ? g_strdup(r->words) : nullptr;
+  GString *out = g_string_new(nullptr);
   const double *number = r->numbers;
   for (const char *at = sentences[r->kind]; *at;) {
     size_t length = *at == '$' ? 2 : *at == '%' ? 2 + strcspn(at + 1, "fg%") : strcspn(at, "$%");

@@ -45,7 +45,7 @@ typedef struct reason {
   const char *words; /* for an error, or a reason that was stored: all that there is to say */
 } reason;
 
-/* With all that it points to. NULL stays NULL. */
+/* With all that it points to. null stays null. */
 const reason *reason_copy(arena *memory, const reason *r);
-/* NULL stays NULL. Free with g_free. */
+/* null stays null. Free with g_free. */
 char *reason_words(const reason *r);

@@ -16,7 +16,7 @@ case_result *case_new(const char *suite, const char *name) {
   arena *memory = arena_new_small();
   case_result *c = arena_array(memory, case_result, 1);
   c->memory = memory, c->suite = suite, c->name = arena_string(memory, name);
-  /* Empty, but not NULL: lists are walked by pointer. */
+  /* Empty, but not null: lists are walked by pointer. */
   c->gradients = arena_array(memory, gradient_result, 0), c->params = arena_array(memory, parameter, 0);
   return c;
 }
@@ -63,7 +63,7 @@ double case_worst_error(const case_result *c) {
 const gradient_result *case_gradient(const case_result *c, int index) {
   for (int i = 0; i < c->gradient_count; i++)
     if (c->gradients[i].index == index) return &c->gradients[i];
-  return NULL;
+  return nullptr;
 }
 
 static void free_case(void *c) { case_free(c); }

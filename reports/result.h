@@ -33,8 +33,8 @@ typedef struct {
   mismatch worst;
   named_number *inputs; /* at that element */
   int input_count;
-  const reason *looks_like; /* or NULL */
-  const char *caused_by;    /* the input whose fault this one only inherits, or NULL */
+  const reason *looks_like; /* or null */
+  const char *caused_by;    /* the input whose fault this one only inherits, or null */
   int depth;                /* its place among the gradients, from 0 for the one nearest the outputs */
 } gradient_result;
 
@@ -42,7 +42,7 @@ static inline bool gradient_is_judged(const gradient_result *g) { return g->verd
 
 typedef struct {
   int number;
-  const char *text, *origin; /* origin may be NULL */
+  const char *text, *origin; /* origin may be null */
 } source_line;
 
 typedef struct {
@@ -50,14 +50,14 @@ typedef struct {
   const char *file;
   source_line *lines;
   int line_count;
-  const char *forward_op, *forward_file; /* NULL if unknown */
+  const char *forward_op, *forward_file; /* null if unknown */
   source_line forward_line;
 } fault;
 
 typedef struct {
   const char *name;
   int64_t value;
-  const char *json; /* a value that is not an integer, as JSON text; or NULL */
+  const char *json; /* a value that is not an integer, as JSON text; or null */
 } parameter;
 
 /* Why something deserves a reviewer's attention, the most pressing first. */
@@ -92,8 +92,8 @@ typedef struct {
   arena *memory;
   const char *suite, *name;
   verdict verdict;
-  const reason *why;  /* NULL where the gradients say it all */
-  const char *replay; /* a shell command, or NULL */
+  const reason *why;  /* null where the gradients say it all */
+  const char *replay; /* a shell command, or null */
   parameter *params;
   int param_count;
   gradient_result *gradients;
@@ -107,13 +107,13 @@ typedef struct {
   int *unchecked, unchecked_count; /* the lines of the ops that this leaves out */
   bool one_sided;                  /* no point reached the other side of some decision */
   double seconds;
-  GPtrArray *exhibits; /* of exhibit, or NULL */
+  GPtrArray *exhibits; /* of exhibit, or null */
 
   /* Only for a case that was read from a report: */
   const char *command, *seed;
   bool has_namesake; /* from another seed */
   finding_kind finding;
-  const char *remark; /* on the finding, or NULL */
+  const char *remark; /* on the finding, or null */
 } case_result;
 
 case_result *case_new(const char *suite, const char *name);
@@ -128,12 +128,12 @@ void case_conclude(case_result *c, verdict v, const reason *why);
 void case_report_error(case_result *c, const GError *error);
 /* Over its gradients that are not zero. NaN if that of any is. */
 double case_worst_error(const case_result *c);
-/* The gradient of the argument at this position, or NULL. */
+/* The gradient of the argument at this position, or null. */
 const gradient_result *case_gradient(const case_result *c, int index);
 
 typedef struct {
   finding_kind kind;
-  const char *label, *remark; /* the label only if there is no case; the remark may be NULL */
+  const char *label, *remark; /* the label only if there is no case; the remark may be null */
   const case_result *c;
 } run_finding;
 
@@ -151,14 +151,14 @@ typedef struct {
   GPtrArray *cases;  /* a suite's cases are consecutive */
   double seconds;
   int shard, shards;                  /* as in stored_run */
-  const char *summary;                /* lines on what a campaign covered and found, or NULL */
+  const char *summary;                /* lines on what a campaign covered and found, or null */
   double checked_to;                  /* the weakest of the passing cases */
   int64_t unmeasured, partly_checked; /* how many of those have no such figure, or leave lines out */
   int64_t one_sided;                  /* or a side of a decision */
   int64_t exhibited;                  /* how many numbers the cases' exhibits hold */
 
   /* Only for stored runs, merged and reviewed: */
-  GArray *stored, *baseline; /* of stored_run, or NULL */
+  GArray *stored, *baseline; /* of stored_run, or null */
   GArray *caseless;          /* of run_finding: those that are not about one of `cases` */
   GStringChunk *texts;       /* of those findings */
   bool strict;

@@ -31,7 +31,7 @@ static void end_line(const screen *s) { g_string_append_c(s->out, '\n'); }
 
 static void put_verdict(const screen *s, verdict v) {
   put(s, VERDICT_COLOURS[v], "%s", (const char *[]){"pass ", "FAIL ", "ERROR", "INCONCLUSIVE"}[v]);
-  put(s, NULL, " ");
+  put(s, nullptr, " ");
 }
 
 static void put_headline(const screen *s, const overview *o) {
@@ -50,14 +50,14 @@ static int width_of(const char *text) {
 }
 
 static void put_padded(const screen *s, const char *text, int width) {
-  put(s, NULL, "%s%*s", text, MAX(MIN(width, WIDEST_NAME) - width_of(text), 0), "");
+  put(s, nullptr, "%s%*s", text, MAX(MIN(width, WIDEST_NAME) - width_of(text), 0), "");
 }
 
 static void put_finding(const screen *s, const run_finding *f, bool detailed) {
   g_autofree char *label = finding_label(f);
   if (f->c) put_verdict(s, f->c->verdict);
   if (!f->c || f->c->verdict == VERDICT_PASS) {
-    put(s, NULL, "%s%s%s%s", f->c ? "" : INDENT, label, f->remark ? ": " : "", f->remark ? f->remark : "");
+    put(s, nullptr, "%s%s%s%s", f->c ? "" : INDENT, label, f->remark ? ": " : "", f->remark ? f->remark : "");
     end_line(s);
     return;
   }
@@ -66,7 +66,7 @@ static void put_finding(const screen *s, const run_finding *f, bool detailed) {
   if (f->c->verdict != VERDICT_ERROR || !g_str_has_prefix(summary, label)) put(s, BOLD, "%s: ", label);
   g_auto(GStrv) lines = g_strsplit(summary, "\n", -1);
   for (char **line = lines; *line; line++)
-    put(s, NULL, "%s%s", line == lines ? "" : INDENT, *line), end_line(s);
+    put(s, nullptr, "%s%s", line == lines ? "" : INDENT, *line), end_line(s);
   if (!*lines) end_line(s);
   if (f->remark) put(s, YELLOW, "%s%s", INDENT, f->remark), end_line(s);
   if (detailed) case_details(s->out, f->c, INDENT);
@@ -98,10 +98,10 @@ static void put_findings(const screen *s, const run_result *r, const run_finding
 }
 
 static char *suite_title(const run_result *r, const suite_result *suite) {
-  return r->stored ? g_strconcat(suite->command, " ", suite->name, NULL) : g_strdup(suite->name);
+  return r->stored ? g_strconcat(suite->command, " ", suite->name, nullptr) : g_strdup(suite->name);
 }
 
-static int digits_in(int64_t count) { return g_snprintf(NULL, 0, "%" G_GINT64_FORMAT, count); }
+static int digits_in(int64_t count) { return g_snprintf(nullptr, 0, "%" G_GINT64_FORMAT, count); }
 
 static void put_suites(const screen *s, const run_result *r) {
   int width = 0, case_digits = 0, element_digits = 0;
@@ -116,12 +116,12 @@ static void put_suites(const screen *s, const run_result *r) {
     g_autofree char *title = suite_title(r, suite);
     put_verdict(s, suite_verdict(suite));
     put_padded(s, title, width);
-    put(s, NULL,
+    put(s, nullptr,
         "  %*" G_GINT64_FORMAT " of %*" G_GINT64_FORMAT " cases pass, %*" G_GINT64_FORMAT " elements",
         case_digits, suite->cases[VERDICT_PASS], case_digits, suite_size(suite), element_digits,
         suite->elements);
     if (suite_verdict(suite) == VERDICT_PASS)
-      put(s, NULL, ", worst error %s", error_text(suite->worst_error).s);
+      put(s, nullptr, ", worst error %s", error_text(suite->worst_error).s);
     end_line(s);
   }
 }
@@ -139,7 +139,7 @@ static void put_passes(const screen *s, const run_result *r) {
     g_autofree char *label = case_label(c), *summary = case_summary(c);
     put_verdict(s, c->verdict);
     put_padded(s, label, width);
-    put(s, NULL, "  %s", summary), end_line(s);
+    put(s, nullptr, "  %s", summary), end_line(s);
     for (int k = 0; k < c->note_count; k++) put(s, DIM, "%s%s", INDENT, c->notes[k]), end_line(s);
   }
 }
@@ -151,7 +151,7 @@ static int line_count(const GString *text) {
 }
 
 char *report_terminal(const run_result *r, bool by_suite, bool colour) {
-  const screen s = {g_string_new(NULL), by_suite, colour};
+  const screen s = {g_string_new(nullptr), by_suite, colour};
   g_auto(overview) o = run_overview(r);
   g_autoptr(GArray) findings = run_findings(r);
   const run_finding *all = (const run_finding *)(const void *)findings->data;

@@ -8,8 +8,8 @@ tools="build-tools/lint/bin"
 tracked() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 meson compile -C "$build"
-tracked '*.c' '*.h' | xargs -0 clang-format --dry-run --Werror
-tracked '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p "$build"
+tracked '*.c' '*.h' | xargs -0 clang-format-22 --dry-run --Werror
+tracked '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy-22 --quiet -p "$build"
 scripts/check_imports.sh
 tracked '*.sh' .ci/run | xargs -0 shellcheck
 tracked '*.py' | xargs -0 -r "$tools/ruff" check --quiet

@@ -38,23 +38,26 @@ install_conda() {
 
 case "${1:-}" in
 build)
-  install_debian gcc libc6-dev meson ninja-build pkg-config libgsl-dev libcjson-dev libxml2-dev libglib2.0-dev \
+  install_debian libc6-dev meson ninja-build pkg-config libgsl-dev libcjson-dev libxml2-dev libglib2.0-dev \
     libopenblas-openmp-dev libcriterion-dev libprotobuf-c-dev protobuf-c-compiler libonnx-testdata locales python3
   ;;
 lint)
-  install_debian git clang-format clang-tidy libomp-dev shellcheck
+  install_debian git clang-format-22 clang-tidy-22 libomp-22-dev shellcheck
   install_conda lint python=3.12 ruff mypy numpy
   ;;
 clang)
-  install_debian clang libomp-dev libclang-rt-dev
+  install_debian clang-22 libomp-22-dev libclang-rt-22-dev
   ;;
 valgrind)
   install_debian valgrind
   ;;
 browser)
   install_debian chromium fonts-dejavu-core
-  command -v npm >/dev/null || install_debian nodejs npm
-  [ -d build-tools/browser/node_modules/playwright-core ] || npm install --prefix build-tools/browser playwright-core@1
+  node -e 'process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)' || {
+    echo "The browser tests need Node.js 26, with npm" >&2
+    exit 1
+  }
+  [ -d build-tools/browser/node_modules/playwright-core ] || npm install --prefix build-tools/browser playwright-core@latest
   ;;
 packaging)
   install_debian git dpkg-dev man-db

@@ -25,7 +25,7 @@ static void *allocate_chunk(long bytes) { return allocate((size_t)bytes); }
 
 static arena *with_chunks(int bytes) {
   arena *a = g_malloc(sizeof *a);
-  a->large = NULL;
+  a->large = nullptr;
   obstack_specify_allocation(&a->small, bytes, 0, allocate_chunk, free);
   return a;
 }
@@ -35,7 +35,7 @@ arena *arena_new_small(void) { return with_chunks(SMALL_CHUNK_BYTES); }
 
 void arena_free(arena *a) {
   if (!a) return;
-  obstack_free(&a->small, NULL);
+  obstack_free(&a->small, nullptr);
   g_slist_free_full(a->large, free);
   g_free(a);
 }
@@ -70,7 +70,7 @@ char *arena_text(arena *a, const char *text, size_t length) {
   return copy;
 }
 
-char *arena_string(arena *a, const char *text) { return text ? arena_text(a, text, strlen(text)) : NULL; }
+char *arena_string(arena *a, const char *text) { return text ? arena_text(a, text, strlen(text)) : nullptr; }
 
 char *arena_vprintf(arena *a, const char *format, va_list args) {
   g_autofree char *text = g_strdup_vprintf(format, args);

@@ -16,7 +16,7 @@ void *arena_take(arena *a, void *block);
 void *arena_zeroed(arena *a, size_t bytes);
 void *arena_copy(arena *a, const void *from, size_t bytes);
 char *arena_text(arena *a, const char *text, size_t length);
-/* NULL stays NULL. */
+/* null stays null. */
 char *arena_string(arena *a, const char *text);
 char *arena_printf(arena *a, const char *format, ...) G_GNUC_PRINTF(2, 3);
 char *arena_vprintf(arena *a, const char *format, va_list args) G_GNUC_PRINTF(2, 0);

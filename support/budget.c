@@ -12,10 +12,10 @@ void budget_set(int64_t bytes) { budget = bytes; }
 
 /* The number after `label` in a file of the kernel's, or `otherwise`. */
 static int64_t system_figure(const char *path, const char *label, int64_t unit, int64_t otherwise) {
-  g_autofree char *text = NULL;
-  const char *found = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, label) : NULL;
+  g_autofree char *text = nullptr;
+  const char *found = g_file_get_contents(path, &text, nullptr, nullptr) ? strstr(text, label) : nullptr;
   if (!found) return otherwise;
-  char *end = NULL;
+  char *end = nullptr;
   int64_t figure = g_ascii_strtoll(found + strlen(label), &end, 10);
   return end == found + strlen(label) ? otherwise : figure * unit;
 }
@@ -23,14 +23,15 @@ static int64_t system_figure(const char *path, const char *label, int64_t unit, 
 /* Each cgroup from ours up to the root may have a limit. Page cache is not counted as used: it gives way. */
 static int64_t cgroup_free(void) {
   int64_t least = INT64_MAX;
-  g_autofree char *membership = NULL;
-  const char *entry =
-      g_file_get_contents("/proc/self/cgroup", &membership, NULL, NULL) ? strstr(membership, "0::/") : NULL;
+  g_autofree char *membership = nullptr;
+  const char *entry = g_file_get_contents("/proc/self/cgroup", &membership, nullptr, nullptr)
+                          ? strstr(membership, "0::/")
+                          : nullptr;
   g_autofree char *group = entry ? g_strndup(entry + 3, strcspn(entry + 3, "\n")) : g_strdup("");
   for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
     *end = '\0';
-    g_autofree char *limit = g_strconcat("/sys/fs/cgroup", group, "/memory.max", NULL);
-    g_autofree char *usage = g_strconcat("/sys/fs/cgroup", group, "/memory.stat", NULL);
+    g_autofree char *limit = g_strconcat("/sys/fs/cgroup", group, "/memory.max", nullptr);
+    g_autofree char *usage = g_strconcat("/sys/fs/cgroup", group, "/memory.stat", nullptr);
     int64_t left = system_figure(limit, "", 1, INT64_MAX) - system_figure(usage, "anon ", 1, 0);
     least = MIN(least, left);
   }

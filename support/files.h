@@ -2,7 +2,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 /* A whole file, or standard input for "-", with a NUL after it. Free with g_free. */
 char *file_read(const char *path, size_t most_bytes, size_t *size, GError **error);
@@ -19,7 +18,7 @@ bool file_write(const char *path, const char *bytes, size_t size, GError **error
 /* Such as ".onnx", in either case. */
 bool path_has_extension(const char *path, const char *extension);
 
-/* `unreadable` is NULL for a file, and set for a folder that cannot be opened. */
+/* `unreadable` is null for a file, and set for a folder that cannot be opened. */
 typedef void file_visitor(void *context, const char *path, const GError *unreadable);
 /* Visits the files at any depth in name order, through links, leaving out names that start with a dot. */
 void folder_walk(const char *path, file_visitor *visit, void *context);

@@ -26,7 +26,7 @@ static void keep_spellings(cJSON *item, const char **text) {
 cJSON *json_parse(const char *text, GError **error) {
   const char *end = text;
   if (!g_utf8_validate(text, -1, &end))
-    return refuse(error, "%d: this is not UTF-8 text", text_line_of(text, end)), NULL;
+    return refuse(error, "%d: this is not UTF-8 text", text_line_of(text, end)), nullptr;
   /* cJSON also keeps the place of an error in a global. */
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   pthread_mutex_lock(&lock);
@@ -39,7 +39,7 @@ cJSON *json_parse(const char *text, GError **error) {
   else
     refuse(error, "%d: this is not valid JSON, or is cut short, near '%.*s'", text_line_of(text, end),
            (int)MIN(strcspn(end, "\r\n"), 24), end);
-  return NULL;
+  return nullptr;
 }
 
 char *json_print(const cJSON *item) {
@@ -78,18 +78,18 @@ cJSON *json_from_real(double x) {
   if (!isfinite(x)) return cJSON_CreateString(isnan(x) ? "nan" : x > 0 ? "inf" : "-inf");
   char digits[G_ASCII_DTOSTR_BUF_SIZE];
   g_ascii_formatd(digits, sizeof digits, "%.15g", x);
-  if (g_ascii_strtod(digits, NULL) != x) g_ascii_dtostr(digits, sizeof digits, x);
+  if (g_ascii_strtod(digits, nullptr) != x) g_ascii_dtostr(digits, sizeof digits, x);
   return cJSON_CreateRaw(digits);
 }
 
 cJSON_bool json_is_real(const cJSON *item) {
   return cJSON_IsNumber(item) ||
          (cJSON_IsString(item) &&
-          g_strv_contains((const char *[]){"nan", "inf", "-inf", NULL}, item->valuestring));
+          g_strv_contains((const char *[]){"nan", "inf", "-inf", nullptr}, item->valuestring));
 }
 
 double json_real(const cJSON *item) {
-  return cJSON_IsString(item) ? g_ascii_strtod(item->valuestring, NULL) : cJSON_GetNumberValue(item);
+  return cJSON_IsString(item) ? g_ascii_strtod(item->valuestring, nullptr) : cJSON_GetNumberValue(item);
 }
 
 void json_add_seed(cJSON *object, guint64 seed) {
@@ -99,5 +99,5 @@ void json_add_seed(cJSON *object, guint64 seed) {
 
 bool json_seed(const cJSON *object, guint64 *seed) {
   const char *digits = json_string(object, "seed");
-  return digits && g_ascii_string_to_unsigned(digits, 10, 0, G_MAXUINT64, seed, NULL);
+  return digits && g_ascii_string_to_unsigned(digits, 10, 0, G_MAXUINT64, seed, nullptr);
 }

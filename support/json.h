@@ -3,7 +3,6 @@
 
 #include <cJSON.h>
 #include <glib.h>
-#include <stdbool.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
 
@@ -17,7 +16,7 @@ char *json_print_as_read(const cJSON *item);
 static inline cJSON *json_at(const cJSON *object, const char *key) {
   return cJSON_GetObjectItemCaseSensitive(object, key);
 }
-/* NULL unless the field is a string. */
+/* null unless the field is a string. */
 static inline const char *json_string(const cJSON *object, const char *key) {
   return cJSON_GetStringValue(json_at(object, key));
 }

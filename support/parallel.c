@@ -12,7 +12,7 @@
 #include <stdatomic.h>
 
 enum { WORK_PER_PART = 1 << 15, MOST_PARTS = 256 };
-static const double SPIN_SECONDS = 1e-4;
+constexpr double SPIN_SECONDS = 1e-4;
 
 typedef struct {
   parallel_task *run;
@@ -30,7 +30,7 @@ static struct {
   int wanted, started; /* helpers */
 } pool = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, PTHREAD_COND_INITIALIZER};
 
-static _Thread_local bool in_a_task;
+static thread_local bool in_a_task;
 
 bool parallel_in_a_task(void) { return in_a_task; }
 
@@ -55,7 +55,7 @@ static void *help(void *unused) {
     pthread_mutex_lock(&pool.lock);
     while (pool.postings == seen) pthread_cond_wait(&pool.posted, &pool.lock);
     seen = pool.postings;
-    batch *b = pool.open && pool.open->helpers < pool.wanted ? pool.open : NULL;
+    batch *b = pool.open && pool.open->helpers < pool.wanted ? pool.open : nullptr;
     if (b) b->helpers++;
     pthread_mutex_unlock(&pool.lock);
     if (!b) continue;
@@ -65,7 +65,7 @@ static void *help(void *unused) {
     pthread_cond_broadcast(&pool.left);
     pthread_mutex_unlock(&pool.lock);
   }
-  return NULL;
+  return nullptr;
 }
 
 void parallel_set_jobs(int jobs) {
@@ -81,7 +81,7 @@ static bool post(batch *b) {
   pthread_mutex_lock(&pool.lock);
   bool vacant = !pool.open;
   if (vacant) pool.open = b, pool.postings++;
-  for (; pool.started < pool.wanted; pool.started++) g_thread_unref(g_thread_new("vjpcheck", help, NULL));
+  for (; pool.started < pool.wanted; pool.started++) g_thread_unref(g_thread_new("vjpcheck", help, nullptr));
   pthread_cond_broadcast(&pool.posted);
   pthread_mutex_unlock(&pool.lock);
   return vacant;
@@ -96,7 +96,7 @@ void parallel_tasks(int64_t count, double work, parallel_task *run, void *contex
   work_through(&b);
   spin_while(&b.helpers, 0, false);
   pthread_mutex_lock(&pool.lock);
-  pool.open = NULL;
+  pool.open = nullptr;
   while (b.helpers > 0) pthread_cond_wait(&pool.left, &pool.lock);
   pthread_mutex_unlock(&pool.lock);
 }

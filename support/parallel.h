@@ -2,7 +2,6 @@
  * so that sums round the same way whatever --jobs is. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Compiles a function once per vector width; the loader picks among them. */

@@ -6,18 +6,19 @@
 
 #include <unistd.h>
 
-static const double QUIET_SECONDS = 2, REDRAW_SECONDS = 0.25;
+constexpr double QUIET_SECONDS = 2;
+constexpr double REDRAW_SECONDS = 0.25;
 
 atomic_bool interrupted;
 
-static _Thread_local struct job {
-  const char *label; /* NULL when there is nothing to show */
+static thread_local struct job {
+  const char *label; /* null when there is nothing to show */
   double started, drawn, total, done;
   bool knows_its_share;
 } job;
 
 void progress_start(const char *label) {
-  if (!parallel_in_a_task()) job = (struct job){isatty(STDERR_FILENO) ? label : NULL, clock_seconds()};
+  if (!parallel_in_a_task()) job = (struct job){isatty(STDERR_FILENO) ? label : nullptr, clock_seconds()};
 }
 
 static void draw(double share) {
@@ -44,5 +45,5 @@ void progress_reach(double share) {
 void progress_finish(void) {
   if (parallel_in_a_task()) return;
   if (job.drawn > 0) g_printerr("\r\033[K");
-  job = (struct job){0};
+  job = (struct job){};
 }

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <stdatomic.h>
-#include <stdbool.h>
 
 /* Set by a signal handler. From then on every evaluation and every wait fails. */
 extern atomic_bool interrupted;

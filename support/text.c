@@ -6,7 +6,7 @@
 
 /* GLib makes its C locale at first use. A thread that waits for that is left with errno set, and so takes a
  * good number for a bad one. */
-__attribute__((constructor)) static void prepare_numbers(void) { g_ascii_strtoll("0", NULL, 10); }
+[[gnu::constructor]] static void prepare_numbers(void) { g_ascii_strtoll("0", nullptr, 10); }
 
 int text_line_of(const char *text, const char *at) {
   int line = 1;
@@ -15,14 +15,14 @@ int text_line_of(const char *text, const char *at) {
 }
 
 char *text_decode(const char *bytes, size_t size, GError **error) {
-  g_autofree char *converted = NULL;
+  g_autofree char *converted = nullptr;
   if (!strncmp(bytes, "\xFF\xFE", 2) || !strncmp(bytes, "\xFE\xFF", 2)) {
-    bytes = converted = g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL);
-    if (!converted) return refuse(error, "1: this starts as UTF-16 text, but is not"), NULL;
+    bytes = converted = g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", nullptr, &size, nullptr);
+    if (!converted) return refuse(error, "1: this starts as UTF-16 text, but is not"), nullptr;
   }
   const char *end = bytes + strlen(bytes);
   if (end != bytes + size)
-    return refuse(error, "%d: this is not UTF-8 text: it has a NUL", text_line_of(bytes, end)), NULL;
+    return refuse(error, "%d: this is not UTF-8 text: it has a NUL", text_line_of(bytes, end)), nullptr;
   char *text = g_strdup(bytes + (strncmp(bytes, "\xEF\xBB\xBF", 3) ? 0 : 3));
   for (char *c = text; (c = strchr(c, '\r')); c++) *c = c[1] == '\n' ? ' ' : '\n';
   return text;
@@ -34,7 +34,7 @@ static bool is_treacherous(gunichar c) {
 }
 
 static char *spell_out(const char *text, bool keeps_lines) {
-  GString *out = g_string_new(NULL);
+  GString *out = g_string_new(nullptr);
   while (*text) {
     gunichar c = g_utf8_get_char_validated(text, -1);
     bool shown = g_unichar_validate(c) && !is_treacherous(c) &&

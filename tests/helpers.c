@@ -10,7 +10,7 @@
 
 int rounds(int quick) {
   const char *factor = g_getenv("VJPCHECK_EFFORT");
-  return factor ? quick * (int)g_ascii_strtoll(factor, NULL, 10) : quick;
+  return factor ? quick * (int)g_ascii_strtoll(factor, nullptr, 10) : quick;
 }
 
 static gsl_rng *generator(void) {
@@ -24,7 +24,7 @@ int64_t random_in(int64_t least, int64_t most) {
 double random_real(void) { return gsl_ran_flat(generator(), -1, 1); }
 
 dims random_shape(int least_rank, int most_rank, int64_t most_extent) {
-  dims shape = {0};
+  dims shape = {};
   for (int64_t rank = random_in(least_rank, most_rank); shape.n < rank;)
     dims_push(&shape, random_in(1, most_extent));
   return shape;
@@ -37,7 +37,7 @@ dims random_permutation(int64_t n) {
 }
 
 dims random_axes(int64_t rank) {
-  dims axes = {0};
+  dims axes = {};
   for (int a = 0; a < rank; a++)
     if (random_in(0, 1)) dims_push(&axes, a);
   return axes;
@@ -61,7 +61,7 @@ point random_point(graph *g) {
 
 const cell **evaluate_as(graph *g, values outputs, point at, plan_style style, int64_t memory) {
   cr_assert_null(g->error, "%s", g->error);
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   g_autoptr(plan) p = plan_new_as(g, outputs, style, memory, &error);
   bool ran = p && plan_run(p, at, &error);
   cr_assert(ran, "%s", error ? error->message : "");
@@ -99,15 +99,15 @@ void assert_same_function(graph *a, graph *b, double tolerance) {
 }
 
 program *parse_or_fail(const char *text) {
-  g_autoptr(GError) error = NULL;
-  program *p = program_parse("test.mlir", text, NULL, &error);
+  g_autoptr(GError) error = nullptr;
+  program *p = program_parse("test.mlir", text, nullptr, &error);
   cr_assert_not_null(p, "%s\n%s", error ? error->message : "", text);
   return p;
 }
 
 case_result *check_text(const char *text, const check_options *options) {
   g_autoptr(program) forward = parse_or_fail(text),
-                     backward = program_parse("test.mlir", text, "backward", NULL);
+                     backward = program_parse("test.mlir", text, "backward", nullptr);
   return check_programs("test", &(programs){forward, backward},
                         options ? options : &(check_options){.seed = 1}, false);
 }
@@ -140,9 +140,9 @@ int line_of(const char *text, const char *marker) {
 }
 
 char *corpus_text(const char *path) {
-  g_autofree char *whole = g_build_filename(SOURCE_ROOT, "corpus", path, NULL);
-  char *text = NULL;
-  cr_assert(g_file_get_contents(whole, &text, NULL, NULL), "%s", whole);
+  g_autofree char *whole = g_build_filename(SOURCE_ROOT, "corpus", path, nullptr);
+  char *text = nullptr;
+  cr_assert(g_file_get_contents(whole, &text, nullptr, nullptr), "%s", whole);
   return text;
 }
 
@@ -155,20 +155,20 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 static void remove_scratch(void) { nftw(scratch_folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS); }
 
 static const char *kept_path(const char *folder, const char *name) {
-  g_autofree char *path = g_build_filename(folder, name, NULL);
+  g_autofree char *path = g_build_filename(folder, name, nullptr);
   if (!paths) paths = g_string_chunk_new(1024);
   return g_string_chunk_insert(paths, path);
 }
 
 const char *scratch_file(const char *name, const char *contents) {
   if (!scratch_folder) {
-    cr_assert_not_null(scratch_folder = g_dir_make_tmp("vjpcheck-XXXXXX", NULL));
+    cr_assert_not_null(scratch_folder = g_dir_make_tmp("vjpcheck-XXXXXX", nullptr));
     cr_assert_eq(atexit(remove_scratch), 0);
   }
   const char *path = kept_path(scratch_folder, name);
   g_autofree char *folder = g_path_get_dirname(path);
   g_mkdir_with_parents(folder, 0700);
-  cr_assert(!contents || g_file_set_contents(path, contents, -1, NULL));
+  cr_assert(!contents || g_file_set_contents(path, contents, -1, nullptr));
   return path;
 }
 
@@ -181,10 +181,10 @@ const char *shared_file(const char *path) {
 void outcome_clear(outcome *o) { g_free(o->out), g_free(o->err); }
 
 outcome run_command(const char *const *words) {
-  outcome o = {0};
+  outcome o = {};
   int status = 0;
-  cr_assert(g_spawn_sync(SOURCE_ROOT, (char **)words, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &o.out, &o.err,
-                         &status, NULL));
+  cr_assert(g_spawn_sync(SOURCE_ROOT, (char **)words, nullptr, G_SPAWN_SEARCH_PATH, nullptr, nullptr, &o.out,
+                         &o.err, &status, nullptr));
   cr_assert(WIFEXITED(status), "%s was killed: %s", words[0], o.err);
   o.code = WEXITSTATUS(status);
   return o;
@@ -192,7 +192,7 @@ outcome run_command(const char *const *words) {
 
 const char *built(const char *name) {
   g_autofree char *folder = g_path_get_dirname(VJPCHECK_PROGRAM),
-                  *path = g_build_filename(folder, "tests", name, NULL);
+                  *path = g_build_filename(folder, "tests", name, nullptr);
   return g_intern_string(path);
 }
 

@@ -31,7 +31,7 @@ void assert_close(const graph *g, value v, const cell *got, const cell *want, do
 void assert_same_function(graph *a, graph *b, double tolerance);
 
 program *parse_or_fail(const char *text);
-/* Checks a module with @forward and @backward, or with one function. `options` may be NULL. */
+/* Checks a module with @forward and @backward, or with one function. `options` may be null. */
 case_result *check_text(const char *text, const check_options *options);
 /* As a report words them. Both last as long as the test. */
 const char *summary_of(const case_result *result);
@@ -43,7 +43,7 @@ char *corpus_text(const char *path);
 /* The number of the only line that holds `marker`. */
 int line_of(const char *text, const char *marker);
 
-/* A path in a folder of this test's own, which is removed when it ends. `contents` may be NULL. */
+/* A path in a folder of this test's own, which is removed when it ends. `contents` may be null. */
 const char *scratch_file(const char *name, const char *contents);
 /* A path under the reference material. Skips the test if that is not there. */
 const char *shared_file(const char *path);
@@ -56,7 +56,7 @@ void outcome_clear(outcome *o);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(outcome, outcome_clear)
 
 /* Runs vjpcheck from the root of the checkout. */
-#define VJPCHECK(...) run_command((const char *[]){VJPCHECK_PROGRAM, __VA_ARGS__, NULL})
+#define VJPCHECK(...) run_command((const char *[]){VJPCHECK_PROGRAM, __VA_ARGS__, nullptr})
 outcome run_command(const char *const *words);
 
 /* Of another target of the build, by its path under tests/. */

@@ -12,6 +12,6 @@ char *pair_text_with_data(const char *type, const char *data, const char *forwar
 void assert_verdict_with(check_options options, verdict expected, const char *type, const char *forward,
                          const char *backward);
 
-#define assert_verdict(...) assert_verdict_with((check_options){0}, __VA_ARGS__)
+#define assert_verdict(...) assert_verdict_with((check_options){}, __VA_ARGS__)
 #define assert_edge_verdict(...) assert_verdict_with((check_options){.edges = true}, __VA_ARGS__)
 #define CONSTANT(name, x) "%" name " = constant dense<" x ">;"

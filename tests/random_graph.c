@@ -28,7 +28,7 @@ value make_select(graph *g, value x) {
 }
 
 value make_reshape(graph *g, value x) {
-  dims shape = {0};
+  dims shape = {};
   for (int64_t left = count_of(g, x), factor = 1; left != 1 && shape.n < 4; left /= MAX(factor, 1)) {
     for (factor = shape.n == 3 || left == 0 ? left : random_in(1, MIN(left, 6)); factor && left % factor;)
       factor--;
@@ -40,7 +40,7 @@ value make_reshape(graph *g, value x) {
 value make_broadcast(graph *g, value x) {
   const dims *from = shape_of(g, x);
   dims places = random_permutation(MIN(from->n + random_in(0, 1), MAX(from->n, 4))),
-       shape = dims_filled(places.n, 2), axes = {0};
+       shape = dims_filled(places.n, 2), axes = {};
   for (int a = 0; a < from->n; a++) {
     dims_push(&axes, places.at[a]);
     shape.at[places.at[a]] = from->at[a] == 1 ? random_in(1, 2) : from->at[a];
@@ -52,7 +52,7 @@ value make_transpose(graph *g, value x) { return op_transpose(g, x, random_permu
 value make_reverse(graph *g, value x) { return op_reverse(g, x, random_axes(shape_of(g, x)->n)); }
 
 value make_slice(graph *g, value x) {
-  slice_attr range = {0};
+  slice_attr range = {};
   for (int a = 0; a < shape_of(g, x)->n; a++) {
     int64_t extent = shape_of(g, x)->at[a];
     dims_push(&range.start, random_in(0, extent / 3));
@@ -63,7 +63,7 @@ value make_slice(graph *g, value x) {
 }
 
 value make_pad(graph *g, value x) {
-  pad_attr padding = {0};
+  pad_attr padding = {};
   for (int a = 0; a < shape_of(g, x)->n; a++) {
     dims_push(&padding.low, random_in(shape_of(g, x)->at[a] > 2 ? -1 : 0, 1));
     dims_push(&padding.high, random_in(shape_of(g, x)->at[a] > 2 ? -1 : 0, 1));
@@ -143,7 +143,7 @@ value make_dot(graph *g, value x) {
   dims logical = dims_join(dims_pick(shape_of(g, x), &shared), extra), places = random_permutation(logical.n),
        inverse = dims_inverse(&places);
   int side = (int)random_in(0, 1);
-  dot_attr axes = {0};
+  dot_attr axes = {};
   for (int64_t i = 0, batches = random_in(0, shared.n); i < shared.n; i++) {
     dims *pair = i < batches ? axes.batch : axes.contract;
     dims_push(&pair[side], shared.at[i]);

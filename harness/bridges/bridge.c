@@ -14,7 +14,7 @@ problem *bridge_problem(const bridge *b, const chain *c, const check_options *op
   p->outputs = (values){c->output_count, c->outputs};
   p->cotangents = (values){c->output_count, c->cotangents};
   p->is_bridge = true;
-  p->define = b->random_chain ? NULL : chain_define;
+  p->define = b->random_chain ? nullptr : chain_define;
   p->definition = c;
   /* Most cases are drawn at unit scale, and one in four at a larger or a smaller one. */
   int style = (int)(options->seed >> 32) & 7;

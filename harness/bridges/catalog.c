@@ -258,12 +258,12 @@ const bridge bridges[] = {
     {"mlp", "three dense layers, with weight and bias gradients at each", build_mlp, {MLP_SIZES}},
     {"mlp_forward", "the MLP's forward graph, returning both pre-activations too", build_mlp_forward, {MLP_SIZES}},
     {"mlp_loss", "the MLP's whole step, from the cross-entropy back", build_mlp_loss, {MLP_SIZES}},
-    {NULL, NULL, NULL, {{0}}},
+    {nullptr, nullptr, nullptr, {{0}}},
 };
 // clang-format on
 
 const bridge *bridge_named(const char *name) {
   for (const bridge *b = bridges; b->name; b++)
     if (!strcmp(b->name, name)) return b;
-  return NULL;
+  return nullptr;
 }

@@ -16,7 +16,7 @@ static void apply(chain *c, const layer *l, values w, const attributes *how) {
   c->end = s->y = c->g->error ? NO_VALUE : l->forward(c->g, s);
 }
 
-void chain_apply(chain *c, const layer *l, values w) { apply(c, l, w, NULL); }
+void chain_apply(chain *c, const layer *l, values w) { apply(c, l, w, nullptr); }
 
 void chain_apply_as(chain *c, const layer *l, values w, attributes how) {
   apply(c, l, w, arena_copy(c->g->memory, &how, sizeof how));
@@ -27,7 +27,7 @@ static value reshape_backward(graph *g, const stage *s, value dy, value *dw) {
 }
 
 void chain_reshape(chain *c, dims shape) {
-  static const layer reshape = {NULL, reshape_backward, &reshape_definition};
+  static const layer reshape = {nullptr, reshape_backward, &reshape_definition};
   stage *s = &c->stages[c->stage_count++];
   *s = (stage){&reshape, c->end, op_reshape(c->g, c->end, shape), NO_VALUES, NO_VALUE};
   c->end = s->y;

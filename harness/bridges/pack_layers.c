@@ -31,9 +31,9 @@ static value part_backward(graph *g, const stage *s, value dy, value *dw) {
 }
 
 void chain_unpack(chain *c, int count, const dims *stars) {
-  static const layer part_layers[] = {{NULL, part_backward, &unpacked_definitions[0]},
-                                      {NULL, part_backward, &unpacked_definitions[1]},
-                                      {NULL, part_backward, &unpacked_definitions[2]}};
+  static const layer part_layers[] = {{nullptr, part_backward, &unpacked_definitions[0]},
+                                      {nullptr, part_backward, &unpacked_definitions[1]},
+                                      {nullptr, part_backward, &unpacked_definitions[2]}};
   value whole = c->end;
   values parts = op_unpack(c->g, plan_unpack(c->g, PATTERN, whole, count, stars), whole);
   for (int k = 0; k < parts.n; k++) {

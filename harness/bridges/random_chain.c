@@ -12,7 +12,7 @@ typedef enum {
   CONVOLUTION, MAX_POOL, AVERAGE_POOL, ROPE, ATTENTION
 } layer_kind;
 // clang-format on
-_Static_assert(ATTENTION + 1 == PROGRAM_LAYERS, "the catalog draws every layer");
+static_assert(ATTENTION + 1 == PROGRAM_LAYERS, "the catalog draws every layer");
 
 static value shared_parameter(chain *c, const char *name, dims shape) {
   for (int i = 0; i < c->input_count; i++)

@@ -13,13 +13,13 @@ static bool print_case(const campaign *c, const lowering *op, GError **error) {
     return refuse(error, "these sizes of %s do not go together", op->name);
   const chain *built = bridge_build(op->bridge, sizes);
   g_autoptr(graph) g = built->g;
-  g_autoptr(GString) text = g_string_new(NULL);
+  g_autoptr(GString) text = g_string_new(nullptr);
   return g->error ? refuse(error, "%s", g->error)
                   : chain_write(built, text, error) && write_text("-", text->str, error);
 }
 
 static bool list_bridges(const GPtrArray *ops, GError **error) {
-  g_autoptr(GString) text = g_string_new(NULL);
+  g_autoptr(GString) text = g_string_new(nullptr);
   for (guint i = 0; i < ops->len; i++) {
     const bridge *b = ((const lowering *)ops->pdata[i])->bridge;
     g_string_append_printf(text, "%-22s %s (", b->name, b->summary);
@@ -40,7 +40,7 @@ static bool pin_sizes(const GPtrArray *ops, char **pinned, GError **error) {
 bool command_bridges(invocation *call, GError **error) {
   int cases = DEFAULT_CASES, only = -1;
   gboolean list = FALSE, print = FALSE;
-  char **pinned = NULL;
+  char **pinned = nullptr;
   const GOptionEntry entries[] = {
       OPTION("param", FILENAME_ARRAY, pinned, "Fix one size in every case", "NAME=N"), {0}};
   const GOptionEntry run_entries[] = {
@@ -57,7 +57,7 @@ bool command_bridges(invocation *call, GError **error) {
                        true};
   if (!parse_options(call, &help, error)) return false;
   if (cases < 1 || only < -1) return refuse(error, "--cases must be at least 1, and --case at least 0");
-  g_autoptr(source) built_in = source_open(NULL, NULL, 0, error);
+  g_autoptr(source) built_in = source_open(nullptr, nullptr, 0, error);
   g_autoptr(GPtrArray) ops = source_choose(built_in, call->words, error);
   if (!ops || !pin_sizes(ops, pinned, error)) return false;
   campaign c = {call->options, true, MAX(only, 0), only < 0 ? cases : (int64_t)only + 1, .shards = 1};
@@ -68,7 +68,7 @@ bool command_bridges(invocation *call, GError **error) {
   if (print)
     return ops->len == 1 ? print_case(&c, ops->pdata[0], error) : refuse(error, "--print takes one bridge");
   g_autoptr(run_result) r = run_new("bridges", c.options.seed, true);
-  if (!campaign_run(&c, ops, r, NULL, error)) return false;
+  if (!campaign_run(&c, ops, r, nullptr, error)) return false;
   add_interruption(r);
   finish_run(call, r, true);
   return true;

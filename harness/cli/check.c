@@ -15,16 +15,16 @@ typedef struct {
   const invocation *call;
   const GArray *targets;
   case_result **results; /* two per target: its own, and that of --same-forward */
-  const char *corpus;    /* or NULL */
+  const char *corpus;    /* or null */
   bool mutates, side_by_side;
 } batch;
 
-/* Takes the result, which may be NULL. One that an interruption spoilt is left out. */
+/* Takes the result, which may be null. One that an interruption spoilt is left out. */
 static case_result *finish_case(const batch *b, const target *t, case_result *result, double started) {
   if (result && interrupted && result->verdict == VERDICT_ERROR) g_clear_pointer(&result, case_free);
-  if (!result) return NULL;
+  if (!result) return nullptr;
   g_autoptr(GString) replay = g_string_new(b->call->rerun->str);
-  g_autofree char *path = g_strconcat(t->forward[0] == '-' && t->forward[1] ? "./" : "", t->forward, NULL);
+  g_autofree char *path = g_strconcat(t->forward[0] == '-' && t->forward[1] ? "./" : "", t->forward, nullptr);
   append_word(replay, path);
   result->replay = arena_string(result->memory, replay->str);
   result->seconds = clock_seconds() - started;
@@ -33,7 +33,7 @@ static case_result *finish_case(const batch *b, const target *t, case_result *re
 
 static case_result *check_files(const target *t, const check_options *o, programs *files, bool mutates,
                                 bool beside_others) {
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   if (t->flaw || !programs_read(files, t->forward, t->backward, o->function, &o->model, &error))
     return case_in_error(FILE_SUITE, t->name, t->flaw ? t->flaw : error->message);
   return mutates ? mutate_programs(t->name, files, o) : check_programs(t->name, files, o, beside_others);
@@ -48,14 +48,14 @@ static cJSON *command_words(const batch *b, const target *t, char **stem) {
   cJSON_AddItemToArray(words, json_from_text(t->forward));
   g_autofree char *identity = json_print(words), *base = g_path_get_basename(t->name),
                   *name = saved_name(base, identity);
-  *stem = g_build_filename(b->corpus, name, NULL);
+  *stem = g_build_filename(b->corpus, name, nullptr);
   return words;
 }
 
 static void save_case(case_result *result, const cJSON *words, const char *stem) {
-  g_autofree char *path = g_strconcat(stem, ".json", NULL), *cause = case_summary(result);
+  g_autofree char *path = g_strconcat(stem, ".json", nullptr), *cause = case_summary(result);
   g_autofree char *text = saved_check_text(words, g_file_test(stem, G_FILE_TEST_IS_DIR), cause);
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   if (file_write(path, text, strlen(text), &error)) case_note(result, "saved: %s", path);
   case_report_error(result, error);
 }
@@ -71,16 +71,16 @@ static void check_target(void *context, int64_t i) {
   if (results[0] || interrupted || (b->side_by_side && !rereadable)) return;
   double started = clock_seconds();
   progress_start(t->name);
-  g_autofree char *stem = NULL;
-  g_autoptr(cJSON) words = b->corpus ? command_words(b, t, &stem) : NULL;
+  g_autofree char *stem = nullptr;
+  g_autoptr(cJSON) words = b->corpus ? command_words(b, t, &stem) : nullptr;
   o->save_point = stem;
   o->tries_options = !b->mutates;
-  g_auto(programs) files = {0};
+  g_auto(programs) files = {};
   case_result *result = check_files(t, o, &files, b->mutates, b->side_by_side);
   if (result && result->verdict == VERDICT_FAIL && words) save_case(result, words, stem);
   results[0] = finish_case(b, t, result, started);
   if (results[0] && results[0]->verdict != VERDICT_ERROR && o->same_forward) {
-    g_autofree char *name = g_strconcat(o->same_forward, " against ", t->name, NULL);
+    g_autofree char *name = g_strconcat(o->same_forward, " against ", t->name, nullptr);
     started = clock_seconds();
     results[1] = finish_case(b, t, compare_with_step(name, &files, o), started);
   }
@@ -109,8 +109,9 @@ static bool interpret(check_options *o, const char *form_text, const char *scale
   while (form_text && strcmp(form_text, forms[o->form]) != 0)
     if (++o->form == G_N_ELEMENTS(forms))
       return refuse(error, "--form is pair, fused, value-and-gradient or step, not %s", form_text);
-  char *end = NULL;
-  if (scale && (!isnormal(o->scale = g_ascii_strtod(scale, &end)) || *end))
+  char *end = nullptr;
+  if (scale) o->scale = g_ascii_strtod(scale, &end);
+  if (scale && (!isnormal(o->scale) || *end))
     return refuse(error, "--scale takes a finite number other than 0, not %s", scale);
   if (!(o->rtol >= 0 && o->rtol < 1))
     return refuse(error, "--rtol takes a share from 0 up to 1, not %g", o->rtol);
@@ -122,7 +123,7 @@ static bool interpret(check_options *o, const char *form_text, const char *scale
 /* `mutate` takes the options of the check that it tests. */
 static bool parse_check_options(invocation *call, command_help help, GError **error) {
   check_options *o = &call->options;
-  char *form_text = NULL, *scale = NULL;
+  char *form_text = nullptr, *scale = nullptr;
   const GOptionEntry entries[] = {
       OPTION("backward", FILENAME, o->backward, "The backward of the one forward", "FILE"),
       OPTION("same-forward", FILENAME, o->same_forward,
@@ -163,13 +164,13 @@ static bool parse_check_options(invocation *call, command_help help, GError **er
 
 case_result *replay_check(const invocation *replay, const cJSON *saved, const char *path) {
   g_autoptr(arena) memory = arena_new();
-  const cJSON *list = json_at(saved, "check"), *word = NULL;
+  const cJSON *list = json_at(saved, "check"), *word = nullptr;
   char **words = arena_array(memory, char *, cJSON_GetArraySize(list) + 4), **next = words + 2;
   *next++ = arena_printf(memory, "--jobs=%d", parallel_jobs());
   cJSON_ArrayForEach (word, list) *next++ = word->valuestring;
-  g_autoptr(GString) rerun = g_string_new(NULL);
+  g_autoptr(GString) rerun = g_string_new(nullptr);
   invocation call = {words, .rerun = rerun, .strings = replay->strings, .lists = replay->lists};
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   if (!parse_check_options(&call, (command_help){.gives_verdicts = true}, &error))
     return case_in_error("", "", error->message);
   g_autoptr(GArray) targets = find_targets(call.words, call.options.backward, memory);
@@ -178,7 +179,7 @@ case_result *replay_check(const invocation *replay, const cJSON *saved, const ch
   if (cJSON_IsTrue(json_at(saved, "point")))
     call.options.load_point =
         arena_text(memory, path, strlen(path) - (path_has_extension(path, ".json") ? strlen(".json") : 0));
-  g_auto(programs) files = {0};
+  g_auto(programs) files = {};
   return check_files(&g_array_index(targets, target, 0), &call.options, &files, false, false);
 }
 
@@ -189,7 +190,7 @@ bool command_check(invocation *call, GError **error) {
       "backward, a function that returns a loss and gradients, or a train step. A folder is searched for "
       "them.",
       "vjpcheck check train_step.mlir --junit report.xml", .gives_verdicts = true};
-  char *corpus = NULL;
+  char *corpus = nullptr;
   help.run_entries = (const GOptionEntry[]){
       OPTION("corpus", FILENAME, corpus, "Save each failing point here, for `replay`", "DIR"), {0}};
   g_autoptr(GPtrArray) repeated = call->repeated = g_ptr_array_new_with_free_func(g_free);
@@ -205,6 +206,6 @@ bool command_mutate(invocation *call, GError **error) {
       "reports the share that the check catches, and each survivor.",
       "vjpcheck mutate train_step.mlir", .gives_verdicts = true};
   if (!parse_check_options(call, help, error)) return false;
-  check_paths(call, NULL, true);
+  check_paths(call, nullptr, true);
   return true;
 }

@@ -12,7 +12,7 @@ typedef struct {
   check_options options;
   char *json, *junit, *html, *markdown;
   GString *rerun;      /* a command that repeats it, once the operands are added */
-  GPtrArray *repeated; /* the options of that command, as --name=value; or NULL if they are not wanted */
+  GPtrArray *repeated; /* the options of that command, as --name=value; or null if they are not wanted */
   double started;
   GPtrArray *strings, *lists; /* that the options point to */
   verdict outcome;
@@ -26,7 +26,7 @@ command command_bridges, command_fuzz, command_replay, command_check, command_mu
 typedef struct {
   const char *usage, *summary, *example; /* without a summary there is no --help */
   const GOptionEntry *entries;           /* they bear on a case's verdict, so a replay repeats them */
-  const GOptionEntry *run_entries;       /* the others; either may be NULL */
+  const GOptionEntry *run_entries;       /* the others; either may be null */
   bool gives_verdicts;
   bool only_reports; /* it writes reports, and evaluates nothing */
 } command_help;

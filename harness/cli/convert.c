@@ -11,7 +11,7 @@
 static bool keeps_gradients(const program *p, GError **error) {
   g_autofree bool *needed = graph_cone(p->g, p->g->results);
   for (value v = 1; v < p->g->size; v++) {
-    const node *n = node_at(p->g, v), *x = n->op == OP_STOP_GRADIENT ? operand_of(p->g, n, 0) : NULL;
+    const node *n = node_at(p->g, v), *x = n->op == OP_STOP_GRADIENT ? operand_of(p->g, n, 0) : nullptr;
     if (needed[v] && x && !(x->op == OP_REDUCE && ((const reduce_attr *)x->attr)->combine == OP_MAXIMUM))
       return refuse(error, "%s: node %d stops a gradient, which StableHLO cannot express", p->path,
                     n->from.line);
@@ -22,8 +22,8 @@ static bool keeps_gradients(const program *p, GError **error) {
 static char *as_stablehlo(const program *p, GError **error) {
   g_autoptr(GString) text = g_string_new("module {\n");
   if (!keeps_gradients(p, error) || !stablehlo_write(text, p->g, "main", program_written_names(p, 0), error))
-    return NULL;
-  return g_strconcat(text->str, "}\n", NULL);
+    return nullptr;
+  return g_strconcat(text->str, "}\n", nullptr);
 }
 
 static bool convert(const char *from, const char *to, const model_options *model, bool debug_names,
@@ -32,11 +32,11 @@ static bool convert(const char *from, const char *to, const model_options *model
   if (!to_json && !path_has_extension(to, ".mlir") && strcmp(to, "-") != 0)
     return refuse(error, "%s: the output is .json for TorchLean, or .mlir or - for StableHLO", to);
   if (debug_names && !to_json) return refuse(error, "--debug-names goes with a .json output");
-  g_autoptr(program) p = program_read(from, NULL, model, error);
+  g_autoptr(program) p = program_read(from, nullptr, model, error);
   if (!p || !program_given(p, model->inputs, error)) return false;
   g_autofree char *text = to_json ? torchlean_write(p, debug_names, error) : as_stablehlo(p, error);
   /* What would not read back is not written. */
-  g_autoptr(program) copy = text ? program_parse(to, text, NULL, error) : NULL;
+  g_autoptr(program) copy = text ? program_parse(to, text, nullptr, error) : nullptr;
   return copy && write_text(to, text, error);
 }
 

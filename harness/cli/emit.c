@@ -6,9 +6,9 @@
 static bool emit_file(invocation *call, const char *path, const char *output, GError **error) {
   const check_options *o = &call->options;
   g_autoptr(program) forward = program_read(path, o->function, &o->model, error);
-  g_autoptr(GString) text = g_string_new(NULL);
+  g_autoptr(GString) text = g_string_new(nullptr);
   progress_start(path);
-  g_autoptr(case_result) checked = forward ? emit_backward(forward, o, text, error) : NULL;
+  g_autoptr(case_result) checked = forward ? emit_backward(forward, o, text, error) : nullptr;
   progress_finish();
   if (!checked) return false;
   if (checked->verdict == VERDICT_PASS) return write_text(output ? output : "-", text->str, error);
@@ -19,7 +19,7 @@ static bool emit_file(invocation *call, const char *path, const char *output, GE
 
 bool command_emit(invocation *call, GError **error) {
   check_options *o = &call->options;
-  char *output = NULL;
+  char *output = nullptr;
   const GOptionEntry entries[] = {
       {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write here instead of to standard output", "FILE"},
       OPTION("function", FILENAME, o->function, "The forward (default: main, or the only public one)",

@@ -16,8 +16,8 @@ typedef struct {
 static bool parse_shard(const char *text, campaign *c, GError **error) {
   g_auto(GStrv) parts = g_strsplit(text, "/", 2);
   bool valid = g_strv_length(parts) == 2 &&
-               g_ascii_string_to_signed(parts[1], 10, 1, G_MAXINT, &c->shards, NULL) &&
-               g_ascii_string_to_signed(parts[0], 10, 0, c->shards, &c->shard, NULL);
+               g_ascii_string_to_signed(parts[1], 10, 1, G_MAXINT, &c->shards, nullptr) &&
+               g_ascii_string_to_signed(parts[0], 10, 0, c->shards, &c->shard, nullptr);
   /* Shard N is shard 0, so that counting from either works. */
   if (valid) c->shard %= c->shards;
   return valid || refuse(error, "--shard takes I/N, with I from 1 to N, not %s", text);
@@ -40,14 +40,14 @@ static bool plan_campaign(const invocation *call, const options *o, campaign *c,
 }
 
 static bool run_fuzz(invocation *call, const options *o, GError **error) {
-  campaign c = {0};
+  campaign c = {};
   g_autoptr(source) from =
-      plan_campaign(call, o, &c, error) ? source_open(o->emitter, o->plugin, o->timeout, error) : NULL;
-  g_autoptr(GPtrArray) ops = from ? source_choose(from, call->words, error) : NULL;
+      plan_campaign(call, o, &c, error) ? source_open(o->emitter, o->plugin, o->timeout, error) : nullptr;
+  g_autoptr(GPtrArray) ops = from ? source_choose(from, call->words, error) : nullptr;
   if (!ops) return false;
   g_autoptr(run_result) r = run_new("fuzz", c.options.seed, true);
-  g_autoptr(GString) summary = g_string_new(NULL);
-  g_autoptr(GError) unsaved = NULL;
+  g_autoptr(GString) summary = g_string_new(nullptr);
+  g_autoptr(GError) unsaved = nullptr;
   campaign_run(&c, ops, r, summary, &unsaved);
   add_run_error(r, unsaved);
   /* A timed run may end at any time. */
@@ -73,7 +73,7 @@ bool command_fuzz(invocation *call, GError **error) {
       OPTION("case", INT, o.only, "Run only the case with this number", "N"),
       OPTION("shard", FILENAME, o.shard, "Run part I of N disjoint parts", "I/N"),
       OPTION("corpus", FILENAME, o.corpus, "Save the smallest case of each cause here", "DIR"),
-      {"host", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &o.host, NULL, "FILE"},
+      {"host", 0, G_OPTION_FLAG_HIDDEN, G_OPTION_ARG_FILENAME, &o.host, nullptr, "FILE"},
       {0}};
   command_help help = {"[OP...]",
                        "Checks lowerings on generated cases, and shrinks those that fail.",

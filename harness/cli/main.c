@@ -47,7 +47,7 @@ static bool dispatch(invocation *call, GError **error) {
   const char *name = call->words[1];
   for (size_t i = 0; name && i < G_N_ELEMENTS(commands); i++) {
     if (strcmp(name, commands[i].name) != 0) continue;
-    g_autofree char *title = g_strconcat("vjpcheck ", name, NULL);
+    g_autofree char *title = g_strconcat("vjpcheck ", name, nullptr);
     g_set_prgname(title);
     append_word(call->rerun, call->words[0]);
     append_word(call->rerun, name);
@@ -56,7 +56,7 @@ static bool dispatch(invocation *call, GError **error) {
   g_autofree char *help = usage();
   bool alone = name && !call->words[2];
   if (alone && !strcmp(name, "--version")) return write_text("-", "vjpcheck " VJPCHECK_VERSION "\n", error);
-  if (alone && g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, name))
+  if (alone && g_strv_contains((const char *[]){"--help", "-h", "help", nullptr}, name))
     return write_text("-", help, error);
   return refuse(error, "%s%s\n\n%s", name ? "there is no command " : "a command is needed", name ? name : "",
                 g_strchomp(help));
@@ -69,15 +69,15 @@ int main(int argc, char **argv) {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
   mallopt(M_MXFAST, 0); /* each case would pay to merge the fast bins */
-  g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION, give_up, NULL);
+  g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL | G_LOG_FLAG_RECURSION, give_up, nullptr);
   files_protect_inputs();
 
-  g_autoptr(GString) rerun = g_string_new(NULL);
+  g_autoptr(GString) rerun = g_string_new(nullptr);
   g_autoptr(GPtrArray) strings = g_ptr_array_new_with_free_func(g_free);
   g_autoptr(GPtrArray) lists = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
   g_autofree char **words = g_memdup2(argv, sizeof *argv * (size_t)(argc + 1));
   invocation call = {words, .rerun = rerun, .started = clock_seconds(), strings, lists};
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   if (dispatch(&call, &error)) return (int)call.outcome;
   complain(error);
   return call.outcome ? (int)call.outcome : VERDICT_ERROR;

@@ -18,11 +18,11 @@ typedef struct {
 
 static bool parse_memory(const char *text, GError **error) {
   static const char units[] = "KMGT";
-  char *end = NULL;
+  char *end = nullptr;
   double bytes = g_ascii_strtod(text, &end);
-  const char *unit = *end ? strchr(units, g_ascii_toupper(*end)) : NULL;
+  const char *unit = *end ? strchr(units, g_ascii_toupper(*end)) : nullptr;
   if (unit) bytes = ldexp(bytes, 10 * (int)(unit - units + 1));
-  end += unit != NULL;
+  end += unit != nullptr;
   if (!(bytes >= 1 && bytes < 0x1p62) ||
       (*end && g_ascii_strcasecmp(end, "B") != 0 && g_ascii_strcasecmp(end, "iB") != 0))
     return refuse(error, "--memory takes a size such as 800M or 16G, not %s", text);
@@ -33,7 +33,7 @@ static bool parse_memory(const char *text, GError **error) {
 static bool apply(const shared_texts *given, check_options *o, GError **error) {
   if (o->edges && o->no_edges) return refuse(error, "give --edges or --no-edges, not both");
   o->seed = DEFAULT_SEED;
-  if (given->seed && !g_ascii_string_to_unsigned(given->seed, 10, 0, G_MAXUINT64, &o->seed, NULL))
+  if (given->seed && !g_ascii_string_to_unsigned(given->seed, 10, 0, G_MAXUINT64, &o->seed, nullptr))
     return refuse(error, "--seed takes a whole number from 0 to 2^64 - 1, not %s", given->seed);
   o->oracle = !given->oracle ? ORACLE_AUTO : strcmp(given->oracle, "probe") ? ORACLE_JACOBIAN : ORACLE_PROBE;
   if (o->oracle == ORACLE_JACOBIAN && strcmp(given->oracle, "jacobian") != 0)
@@ -67,10 +67,10 @@ static const GOptionEntry *entry_for(const GOptionEntry *e, const char *word, co
     if (word[1] == '-' ? length != 2 + strlen(e->long_name) || !g_str_has_prefix(word + 2, e->long_name)
                        : !word[1] || word[1] != e->short_name)
       continue;
-    *joined = word[length] ? word + length + (word[1] == '-') : NULL;
+    *joined = word[length] ? word + length + (word[1] == '-') : nullptr;
     return e;
   }
-  return NULL;
+  return nullptr;
 }
 
 /* GLib would take an option for a value, 010 for 8, and -j4 for two options. So it is only given words of the
@@ -79,23 +79,24 @@ static bool sort_words(invocation *call, const GOptionEntry *entries, guint repe
                        GError **error) {
   char **operand = call->words, **word = call->words + 2;
   for (; *word && strcmp(*word, "--") != 0; word++) {
-    const char *text = NULL;
+    const char *text = nullptr;
     const GOptionEntry *e = entry_for(entries, *word, &text);
     if (!e && (*word)[0] == '-' && (*word)[1])
       g_strv_builder_add(options, *word);
     else if (!e)
       *operand++ = *word;
     if (!e) continue;
-    if (!text && e->arg != G_OPTION_ARG_NONE &&
-        (!(text = *++word) || g_str_has_prefix(text, "--") || entry_for(entries, text, &text)))
+    bool takes_next = !text && e->arg != G_OPTION_ARG_NONE;
+    if (takes_next) text = *++word;
+    if (takes_next && (!text || g_str_has_prefix(text, "--") || entry_for(entries, text, &text)))
       return refuse(error, "--%s needs a value: %s", e->long_name, e->arg_description);
     gint64 number = 0;
     if (e->arg == G_OPTION_ARG_INT &&
-        !g_ascii_string_to_signed(text, 10, G_MININT + 1, G_MAXINT, &number, NULL))
+        !g_ascii_string_to_signed(text, 10, G_MININT + 1, G_MAXINT, &number, nullptr))
       return refuse(error, "--%s takes a whole number, not %s", e->long_name, text);
     g_autofree char *spelt = e->arg == G_OPTION_ARG_INT
                                  ? g_strdup_printf("--%s=%d", e->long_name, (int)number)
-                                 : g_strconcat("--", e->long_name, text ? "=" : NULL, text, NULL);
+                                 : g_strconcat("--", e->long_name, text ? "=" : nullptr, text, nullptr);
     g_strv_builder_add(options, spelt);
     if (e < entries + repeated && call->repeated) g_ptr_array_add(call->repeated, g_strdup(spelt));
     bool apart = text && *text != '-';
@@ -103,8 +104,8 @@ static bool sort_words(invocation *call, const GOptionEntry *entries, guint repe
     if (e < entries + repeated) append_word(call->rerun, spelt);
     if (e < entries + repeated && apart) append_word(call->rerun, text);
   }
-  for (word += *word != NULL; *word; word++) *operand++ = *word;
-  *operand = NULL;
+  for (word += *word != nullptr; *word; word++) *operand++ = *word;
+  *operand = nullptr;
   return true;
 }
 
@@ -115,7 +116,7 @@ static void add_entries(GArray *all, const GOptionEntry *e) {
 static void note_signal(int number) { interrupted = true; }
 
 bool parse_options(invocation *call, const command_help *help, GError **error) {
-  shared_texts given = {0};
+  shared_texts given = {};
   const GOptionEntry for_verdicts[] = {
       OPTION("oracle", FILENAME, given.oracle,
              "Difference every element, or along directions (default: by size)", "jacobian|probe"),
@@ -146,11 +147,11 @@ bool parse_options(invocation *call, const command_help *help, GError **error) {
   if (!sort_words(call, entries, repeated, options, error)) return false;
   g_auto(GStrv) words = g_strv_builder_end(options);
   g_autoptr(GOptionContext) context = g_option_context_new(help->usage);
-  g_autofree char *example = g_strconcat("Example:\n  ", help->example, NULL);
+  g_autofree char *example = g_strconcat("Example:\n  ", help->example, nullptr);
   g_option_context_set_summary(context, help->summary);
   g_option_context_set_description(context, example);
-  g_option_context_set_help_enabled(context, help->summary != NULL);
-  g_option_context_add_main_entries(context, entries, NULL);
+  g_option_context_set_help_enabled(context, help->summary != nullptr);
+  g_option_context_add_main_entries(context, entries, nullptr);
   if (!g_option_context_parse_strv(context, &words, error)) return false;
   for (const GOptionEntry *e = entries; e->long_name; e++) {
     if (e->arg == G_OPTION_ARG_FILENAME) g_ptr_array_add(call->strings, *(char **)e->arg_data);
@@ -159,6 +160,6 @@ bool parse_options(invocation *call, const command_help *help, GError **error) {
   if (!given.seed) g_string_append_printf(call->rerun, " --seed %d", DEFAULT_SEED);
   call->options.exhibits = call->json || call->html;
   for (const int *number = (const int[]){SIGINT, SIGTERM, 0}; *number && help->gives_verdicts; number++)
-    sigaction(*number, &(struct sigaction){.sa_handler = note_signal}, NULL);
+    sigaction(*number, &(struct sigaction){.sa_handler = note_signal}, nullptr);
   return have_own_files(for_reports, error) && apply(&given, &call->options, error);
 }

@@ -24,7 +24,7 @@ bool write_text(const char *path, const char *text, GError **error) {
 
 /* Takes the text. A report that cannot be written makes an error of any run that has not failed. */
 static void deliver(invocation *call, const char *path, char *text) {
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   if (!write_text(path, text, &error)) complain(error);
   if (error) call->outcome = verdict_worse(call->outcome, VERDICT_ERROR);
   g_free(text);

@@ -28,12 +28,12 @@ static source *source_for(replayer *r, const cJSON *saved, GError **error) {
 }
 
 static void replay_file(replayer *r, const char *path) {
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   g_autoptr(cJSON) saved = saved_read(path, &error);
   bool is_check = json_at(saved, "check");
-  const source *from = saved && !is_check ? source_for(r, saved, &error) : NULL;
+  const source *from = saved && !is_check ? source_for(r, saved, &error) : nullptr;
   g_auto(trial)
-      t = {.options = r->call->options, .result = is_check ? replay_check(r->call, saved, path) : NULL};
+      t = {.options = r->call->options, .result = is_check ? replay_check(r->call, saved, path) : nullptr};
   if (from && saved_trial(saved, from, &t, &error)) trial_run(&t);
   if (interrupted && (t.mishap == REASON_INTERRUPTED || is_check)) return;
   case_result *result = t.result ? g_steal_pointer(&t.result) : case_in_error("", "", error->message);

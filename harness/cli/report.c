@@ -19,7 +19,7 @@ static run_result *read_merged(char **paths, GError **error) {
   g_auto(stored_reports) stored = stored_reports_new();
   for (; *paths; paths++) {
     g_autofree char *text = file_read_text(*paths, LARGEST_REPORT, error);
-    if (!text || !stored_reports_read(&stored, *paths, text, error)) return NULL;
+    if (!text || !stored_reports_read(&stored, *paths, text, error)) return nullptr;
   }
   return stored_reports_merge(&stored);
 }
@@ -31,12 +31,12 @@ static bool review(run_result *r, const options *o, GError **error) {
     if (!baseline) return false;
     review_against_baseline(r, baseline);
   }
-  g_autofree char *known = o->known ? file_read_text(o->known, LARGEST_LIST, error) : NULL;
+  g_autofree char *known = o->known ? file_read_text(o->known, LARGEST_LIST, error) : nullptr;
   return !o->known || (known && review_known_failures(r, o->known, known, error));
 }
 
 bool command_report(invocation *call, GError **error) {
-  options o = {0};
+  options o = {};
   const GOptionEntry entries[] = {
       OPTION("baseline", FILENAME_ARRAY, o.baselines,
              "Show what changed since this run, and exit 1 only on a regression", "RUN.json"),

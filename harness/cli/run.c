@@ -21,12 +21,12 @@ static void describe_result(GString *text, int number, const tensor_type *type, 
 }
 
 static bool deliver(const program *p, const execution *e, const char *folder, GError **error) {
-  g_autoptr(GString) text = g_string_new(NULL);
+  g_autoptr(GString) text = g_string_new(nullptr);
   if (folder && g_mkdir_with_parents(folder, 0777) != 0)
     return refuse(error, "the folder %s cannot be made: %s", folder, g_strerror(errno));
   for (int i = 0; i < p->g->results.n; i++) {
     const tensor_type *type = type_of(p->g, p->g->results.at[i]);
-    g_autofree char *path = folder ? g_strdup_printf("%s/%d.npy", folder, i) : NULL;
+    g_autofree char *path = folder ? g_strdup_printf("%s/%d.npy", folder, i) : nullptr;
     if (path && !npy_write(path, type, plan_output(e->plan, i), error)) return false;
     describe_result(text, i, type, plan_output(e->plan, i));
   }
@@ -42,7 +42,7 @@ static bool deliver(const program *p, const execution *e, const char *folder, GE
 
 bool command_run(invocation *call, GError **error) {
   model_options *model = &call->options.model;
-  char *folder = NULL, *function = NULL;
+  char *folder = nullptr, *function = nullptr;
   const GOptionEntry entries[] = {
       OPTION("input", FILENAME_ARRAY, model->inputs, "An argument's values, by name or position",
              "NAME=FILE"),
@@ -56,8 +56,8 @@ bool command_run(invocation *call, GError **error) {
   if (!parse_options(call, &help, error)) return false;
   if (g_strv_length(call->words) != 1) return refuse(error, "run takes one file (see --help)");
   g_autoptr(program) p = program_read(call->words[0], function, model, error);
-  point arguments = p ? program_given(p, model->inputs, error) : NULL;
-  g_auto(execution) e = {0};
+  point arguments = p ? program_given(p, model->inputs, error) : nullptr;
+  g_auto(execution) e = {};
   progress_start(call->words[0]);
   bool executed = arguments && execute(p, arguments, &e, error);
   progress_finish();

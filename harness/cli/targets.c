@@ -12,9 +12,10 @@ typedef struct {
 } search;
 
 static void add(search *s, target t) {
-  g_autofree char *forward = g_canonicalize_filename(t.forward, NULL),
-                  *backward = t.backward ? g_canonicalize_filename(t.backward, NULL) : NULL;
-  if (g_hash_table_add(s->seen, g_strjoin("\n", forward, backward, NULL))) g_array_append_val(s->targets, t);
+  g_autofree char *forward = g_canonicalize_filename(t.forward, nullptr),
+                  *backward = t.backward ? g_canonicalize_filename(t.backward, nullptr) : nullptr;
+  if (g_hash_table_add(s->seen, g_strjoin("\n", forward, backward, nullptr)))
+    g_array_append_val(s->targets, t);
 }
 
 /* Where ".fwd" or ".bwd", in either case, stands before the extension; or -1. */
@@ -30,7 +31,7 @@ static const char *const extensions[] = {".mlir", ".onnx", ".json"};
 
 /* The half with the same extension; failing that, the one that exists in another format. */
 static char *other_half(search *s, const char *path, ptrdiff_t marker, char letter, const char **flaw) {
-  char *same = arena_string(s->memory, path), *found = NULL;
+  char *same = arena_string(s->memory, path), *found = nullptr;
   same[marker + 1] = g_ascii_isupper(path[marker + 1]) ? g_ascii_toupper(letter) : letter;
   for (size_t i = 0; i < G_N_ELEMENTS(extensions) && !g_file_test(same, G_FILE_TEST_EXISTS); i++) {
     char *other = arena_printf(s->memory, "%.*s%s", (int)marker + 4, same, extensions[i]);
@@ -75,7 +76,7 @@ static void add_folder(search *s, const char *path) {
 }
 
 GArray *find_targets(char **paths, const char *backward, arena *memory) {
-  g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
   search s = {memory, g_array_new(FALSE, FALSE, sizeof(target)), seen};
   for (; *paths; paths++) {
     if (backward)

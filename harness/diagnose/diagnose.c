@@ -8,7 +8,7 @@ static void note_values(const evidence *e, point at) {
   for (const claim *c = e->p->claims; c < e->p->claims + e->p->claim_count; c++) {
     const gradient_result *g = gradient_of(e->result, c);
     if (g->verdict != VERDICT_FAIL || g->input_count) continue;
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (int64_t k = 0; k < MIN(g->elements, SHOWN_ELEMENTS); k++)
       g_string_append_printf(text, "%s%.4g", k ? ", " : "", at[c->index][k].f);
     case_note(e->result, "at that point, %s is %s%s", c->name, text->str,
@@ -19,7 +19,7 @@ static void note_values(const evidence *e, point at) {
 /* Describes the gradients that first differ at this point. `described` is by argument. */
 static bool explain(evidence *e, const failure *f, bool locates, bool *described, GError **error) {
   const ruling *r = e->fresh && e->failure_count == 1 ? e->fresh : judge_point(e->judge, &f->where, error);
-  if (!r || r->outcome != POINT_DIFFERS) return r != NULL;
+  if (!r || r->outcome != POINT_DIFFERS) return r != nullptr;
   for (int i = 0; i < r->p->claim_count; i++) {
     const claim *c = &r->p->claims[i];
     gradient_result *g = gradient_of(e->result, c);
@@ -27,7 +27,7 @@ static bool explain(evidence *e, const failure *f, bool locates, bool *described
     described[c->index] = true;
     reason looks = is_left_alone(r->p, c) ? (reason){REASON_NO_UPDATE}
                                           : find_pattern(&r->comparisons[i], shape_of(r->p->g, c->input));
-    g->looks_like = looks.kind ? reason_copy(e->result->memory, &looks) : NULL;
+    g->looks_like = looks.kind ? reason_copy(e->result->memory, &looks) : nullptr;
     if (r->p->options.exhibits && !gather_exhibit(r, i, f->where.at, e->result, error)) return false;
   }
   return !locates || !r->p->flat || locate_faults(r, f->where.at, e->result, error);
@@ -39,13 +39,13 @@ static void quote_doubted(const evidence *e) {
     add_line(lines, node_at(e->p->flat, e->doubted.at[k])->from.line);
     add_line(lines, node_at(e->p->flat, e->doubted.at[k])->from.call_line);
   }
-  add_fault(e->p, e->result, gradient_of(e->result, e->doubted_claim)->input, lines, NULL);
+  add_fault(e->p, e->result, gradient_of(e->result, e->doubted_claim)->input, lines, nullptr);
 }
 
 void diagnose(evidence *e) {
   if (e->doubted.n) quote_doubted(e);
   if (!e->most_wrong || e->error || e->p->compiled) return;
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   g_autofree bool *described = g_new0(bool, argument_count(e->p));
   bool located = false;
   for (int i = 0; i < e->failure_count && !error; i++) {

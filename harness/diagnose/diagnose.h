@@ -32,7 +32,7 @@ match *match_cotangents(const ruling *r, point at, values suspects, double toler
 void locate_special_fault(const evidence *e, const failure *f, GError **error);
 /* Adds to an array of int, unless the line is there or there is no room. */
 void add_line(GArray *lines, int line);
-/* Adds a fault with these lines of the backward. `forward` may be NULL. */
+/* Adds a fault with these lines of the backward. `forward` may be null. */
 void add_fault(const problem *p, case_result *result, const char *input, GArray *lines, const node *forward);
 
 /* hints.c: names the options for those who mean what failed, or never meet such inputs. */

@@ -8,11 +8,13 @@
 #include <string.h>
 
 /* A solver, or a fitted function, is seldom further off than these. */
-static const double SOLVER_ERROR = 0.1, FITTED_ERROR = 1e-3;
+constexpr double SOLVER_ERROR = 0.1;
+constexpr double FITTED_ERROR = 1e-3;
 /* Another reference explains a claim if it leaves this share of the difference. */
-static const double EXPLAINED = 1e-2;
+constexpr double EXPLAINED = 1e-2;
 /* For trying values one by one; and what reading a problem again costs for each of its nodes. */
-static const double STOPS_WORK = 1e9, READING_WORK = 4000;
+constexpr double STOPS_WORK = 1e9;
+constexpr double READING_WORK = 4000;
 
 static void harden(cell *labels, const node *x) {
   int64_t width = x->type.shape.n ? x->type.shape.at[x->type.shape.n - 1] : 1;
@@ -67,7 +69,7 @@ static bool explains(const evidence *e, const ruling *r, const check_options *ot
   values references = NO_VALUES;
   for (int i = 0; p && i < p->claim_count; i++) values_push(p->g, &references, p->claims[i].reference);
   bool is_alike = p && p->claim_count == r->p->claim_count && p->step.loss_count == r->p->step.loss_count;
-  g_autoptr(plan) all = is_alike ? plan_new(p->g, references, error) : NULL;
+  g_autoptr(plan) all = is_alike ? plan_new(p->g, references, error) : nullptr;
   if (!all || !plan_run(all, at, error)) return false;
   for (int i = 0; i < p->claim_count; i++) {
     int own = 0;
@@ -100,7 +102,7 @@ static int compare_descending(const void *left, const void *right) {
 /* The names of the forward's values, by line. The latest are nearest to where a gradient is stopped. */
 static GTree *names_by_line(const problem *p) {
   const program *file = p->files.forward;
-  g_autoptr(GHashTable) lines = g_hash_table_new(NULL, NULL);
+  g_autoptr(GHashTable) lines = g_hash_table_new(nullptr, nullptr);
   for (value v = 1; v < p->known; v++) {
     const origin *from = &node_at(p->g, v)->from;
     if (p->trace.shares[v])
@@ -109,7 +111,7 @@ static GTree *names_by_line(const problem *p) {
   GTree *names = g_tree_new(compare_descending);
   GHashTableIter each;
   g_hash_table_iter_init(&each, file->names);
-  for (void *name = NULL, *named = NULL; g_hash_table_iter_next(&each, &name, &named);) {
+  for (void *name = nullptr, *named = nullptr; g_hash_table_iter_next(&each, &name, &named);) {
     const node *n = node_at(file->g, ((const values *)named)->n ? ((const values *)named)->at[0] : NO_VALUE);
     void *line = GINT_TO_POINTER(n->from.call_line ? n->from.call_line : n->from.line);
     if (n->op != OP_ARGUMENT && is_float(file->g, n->id) && g_hash_table_contains(lines, line))
@@ -130,7 +132,7 @@ static void try_stops(const evidence *e, const ruling *r, point at, GError **err
   for (GTreeNode *n = g_tree_node_first(names); n && tries-- > 0 && !*error; n = g_tree_node_next(n)) {
     stops[given] = g_tree_node_value(n);
     /* Stopping the loss itself leaves no step to read. */
-    g_autoptr(GError) unreadable = NULL;
+    g_autoptr(GError) unreadable = nullptr;
     if (!explains(e, r, &other, at, &unreadable)) continue;
     case_note(e->result,
               "it is right if no gradient flows through %s: if that is meant, say so with --stop-gradient %s",
@@ -141,7 +143,7 @@ static void try_stops(const evidence *e, const ruling *r, point at, GError **err
 
 static void try_other_meanings(evidence *e, point at, GError **error) {
   const ruling *r = e->p->effort.is_large && !any_op(e->p->g, is_a_step_function)
-                        ? NULL
+                        ? nullptr
                         : judge_point(e->judge, &(visit){at, e->failures->where.seed}, error);
   if (!r || r->outcome != POINT_DIFFERS) return;
   check_options other = e->p->options;

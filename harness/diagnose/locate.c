@@ -10,9 +10,11 @@
 
 enum { MOST_SUSPECTS = 25, MOST_FAULTS = 5, FARTHEST = 2 * MOST_SUSPECTS, FEEDER_DEPTH = 3 };
 /* An error this many times a gradient means that the true one is all but zero. */
-static const double ERROR_OF_A_ZERO = 1e6;
+constexpr double ERROR_OF_A_ZERO = 1e6;
 /* Values must match far more closely than the least wrong gradient does, or it would pass for right. */
-static const double CLOSER = 100, LOOSEST_MATCH = 1e-6, TIGHTEST_MATCH = 1e-13;
+constexpr double CLOSER = 100;
+constexpr double LOOSEST_MATCH = 1e-6;
+constexpr double TIGHTEST_MATCH = 1e-13;
 
 typedef struct {
   const problem *p;
@@ -22,7 +24,7 @@ typedef struct {
   case_result *result;
   match *matches; /* by value of the problem's graph */
   bool *cleared;  /* this and the rest: by value of the flat graph */
-  bool **open;    /* by claim: what a wrong gradient depends on, until its fault is found; else NULL */
+  bool **open;    /* by claim: what a wrong gradient depends on, until its fault is found; else null */
 } locator;
 
 static const node *image_of(const locator *l, value v) { return behind_aliases(l->p->g, l->p->image[v]); }
@@ -142,7 +144,7 @@ static const node *forward_op_of(const locator *l, const bool *suspect) {
     }
   if (!owner && l->p->outputs.n == 1) owner = l->p->outputs.at[0];
   const node *n = behind_aliases(l->p->g, owner);
-  return owner && n->op != OP_ARGUMENT ? n : NULL;
+  return owner && n->op != OP_ARGUMENT ? n : nullptr;
 }
 
 /* When there are too many suspects, those go first that are fewest ops past a cleared line. Constants and
@@ -194,7 +196,7 @@ static void report_fault(const locator *l, const bool *suspect, const bool *cone
 static bool locate_next(locator *l) {
   int first = -1, fewest = G_MAXINT;
   for (int i = 0; i < l->p->claim_count; i++) {
-    int count = l->open[i] ? count_suspects(l, l->open[i], NULL) +
+    int count = l->open[i] ? count_suspects(l, l->open[i], nullptr) +
                                  (l->r->comparisons[i].error > ERROR_OF_A_ZERO) * MOST_SUSPECTS
                            : G_MAXINT;
     if (count < fewest) first = i;
@@ -205,12 +207,12 @@ static bool locate_next(locator *l) {
   bool *suspect = arena_array(l->memory, bool, l->flat->size);
   const char *input = gradient_of(l->result, &l->p->claims[first])->input;
   for (value v = 1; v < l->flat->size; v++) suspect[v] = cone[v] && !l->cleared[v];
-  l->open[first] = NULL;
+  l->open[first] = nullptr;
   for (int i = 0; i < l->p->claim_count; i++) {
     if (!l->open[i] || count_suspects(l, l->open[i], suspect) == 0) continue;
     for (value v = 1; v < l->flat->size; v++) suspect[v] &= l->open[i][v];
     gradient_of(l->result, &l->p->claims[i])->caused_by = input;
-    l->open[i] = NULL;
+    l->open[i] = nullptr;
   }
   stop_at_rescaled(l, suspect);
   report_fault(l, suspect, cone, input);

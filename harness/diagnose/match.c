@@ -121,7 +121,7 @@ match *match_cotangents(const ruling *r, point at, values suspects, double toler
       owners[behind_aliases(p->g, p->trace.cotangents[v])->id] = v;
 
   g_autoptr(GArray) prints = g_array_new(FALSE, FALSE, sizeof(fingerprint));
-  if (!take_fingerprints(p, at, wanted, owners, prints, error)) return NULL;
+  if (!take_fingerprints(p, at, wanted, owners, prints, error)) return nullptr;
   const double scales[] = {1, p->claims->multiple, carried_factor(p, r, prints, wanted, tolerance)};
   const double factors[] = {1, wrong_factor(p, r)};
   match *matches = g_new0(match, size);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* A description fits when it leaves this share of the error unexplained. */
-static const double LEFT_OVER = 1e-3;
+constexpr double LEFT_OVER = 1e-3;
 
 typedef struct {
   const comparison *x;

@@ -5,10 +5,11 @@
 #include <math.h>
 
 enum { MOST_EXHIBITS = 6, MAP_SIDE = 32, JACOBIAN_SIDE = 48, STEP_COUNT = 14 };
-_Static_assert(JACOBIAN_SIDE *JACOBIAN_SIDE <= MOST_GRID_CELLS, "a stored report must be readable");
+static_assert(JACOBIAN_SIDE * JACOBIAN_SIDE <= MOST_GRID_CELLS, "a stored report must be readable");
 
 /* What a case's first exhibit may spend on each of its curve and its Jacobian. Each later one gets less. */
-static const double MOST_WORK = 2e9, LATER_SHARE = 0.1;
+constexpr double MOST_WORK = 2e9;
+constexpr double LATER_SHARE = 0.1;
 
 /* The split of the axes that gives the squarest matrix. A matrix keeps its own rows. */
 static int squarest_split(const dims *shape) {
@@ -33,22 +34,22 @@ static void gather_map(exhibit *x, const comparison *found) {
   /* What one side does not use of the map, the other may, up to twice its share. */
   x->block_rows = divide_up(rows, columns <= MAP_SIDE / 2 ? 2 * MAP_SIDE : MAP_SIDE);
   x->block_columns = divide_up(columns, rows <= MAP_SIDE / 2 ? 2 * MAP_SIDE : MAP_SIDE);
-  grid *m = &x->map;
-  *m = grid_new((int)divide_up(rows, x->block_rows), (int)divide_up(columns, x->block_columns));
+  grid map = grid_new((int)divide_up(rows, x->block_rows), (int)divide_up(columns, x->block_columns));
+  x->map = map;
   for (int64_t i = 0, k = 0; i < rows; i++)
     for (int64_t j = 0; j < columns; j++, k++) {
-      int64_t to = i / x->block_rows * m->columns + j / x->block_columns;
+      int64_t to = i / x->block_rows * map.columns + j / x->block_columns;
       double got = found->got[k].f / found->multiple, want = found->want[k].f;
       double distance = distance_between(got, want),
-             held = distance_between(m->emitted[to], m->reference[to]);
-      if (distance < held || (distance == held && fabs(want) < fabs(m->reference[to]))) continue;
-      m->emitted[to] = got;
-      m->reference[to] = want;
+             held = distance_between(map.emitted[to], map.reference[to]);
+      if (distance < held || (distance == held && fabs(want) < fabs(map.reference[to]))) continue;
+      map.emitted[to] = got;
+      map.reference[to] = want;
     }
 }
 
 static void gather_steps(exhibit *x, const comparison *found, int argument, point at, numeric *oracle) {
-  heading h = {NULL, argument, dims_position(&x->shape, &found->worst.element), 1};
+  heading h = {nullptr, argument, dims_position(&x->shape, &found->worst.element), 1};
   double step = MAX(1, fabs(at[argument][h.element].f));
   for (; x->step_count < STEP_COUNT; x->step_count++) {
     x->steps[x->step_count] = step /= 10;
@@ -71,7 +72,7 @@ static bool gather_jacobian(exhibit *x, const problem *p, const comparison *foun
                             GError **error) {
   g_autoptr(plan) both = plan_new(p->g, VALUES(found->got_value, found->want_value), error);
   g_autofree const cell **arguments = g_memdup2(at, sizeof(cell *) * (size_t)graph_arguments(p->g).n);
-  cell unit[JACOBIAN_SIDE] = {0};
+  cell unit[JACOBIAN_SIDE] = {};
   for (int64_t i = 0, first = 0; i < p->cotangents.n; first += count_of(p->g, p->cotangents.at[i++]))
     arguments[node_number(node_at(p->g, p->cotangents.at[i]))] = unit + first;
   grid *m = &x->jacobian;

@@ -11,7 +11,7 @@ static value test_for_tie(graph *g, const node *n) {
   return op_compare(g, EQ, n->in.at[0], binary ? n->in.at[1] : op_like(g, n->in.at[0], 0));
 }
 
-/* By value of the claim's cone: whether it is tied, or not finite, anywhere. NULL on an error. Free with
+/* By value of the claim's cone: whether it is tied, or not finite, anywhere. null on an error. Free with
  * g_free. */
 static bool *find_trouble(const problem *p, value claimed, const failure *f, bool seeks_ties,
                           GError **error) {
@@ -19,7 +19,7 @@ static bool *find_trouble(const problem *p, value claimed, const failure *f, boo
   values cone = graph_postorder(g, VALUES(claimed), g->memory), tested = NO_VALUES, tests = NO_VALUES;
   g_autofree value *as_run = g_new0(value, g->size);
   bool overflows = f->kind == AT_LARGE_VALUES || f->kind == AT_HUGE_VALUES;
-  if (overflows) graph_transform(g, g, VALUES(claimed), as_run, within_type, NULL);
+  if (overflows) graph_transform(g, g, VALUES(claimed), as_run, within_type, nullptr);
   for (int i = 0; i < cone.n; i++) {
     const node *n = node_at(g, cone.at[i]);
     value test = seeks_ties ? test_for_tie(g, n)
@@ -31,7 +31,7 @@ static bool *find_trouble(const problem *p, value claimed, const failure *f, boo
     values_push(g, &tests, op_reduce_all(g, OP_OR, test));
   }
   g_autoptr(plan) all = plan_new(g, tests, error);
-  if (!all || !plan_run(all, f->where.at, error)) return NULL;
+  if (!all || !plan_run(all, f->where.at, error)) return nullptr;
   bool *trouble = g_new0(bool, p->known);
   for (int i = 0; i < tested.n; i++) trouble[tested.at[i]] = plan_output(all, i)->i;
   return trouble;
@@ -70,11 +70,11 @@ void locate_special_fault(const evidence *e, const failure *f, GError **error) {
   if (!seeks_ties) keep_sources(p, claimed, trouble);
   g_autofree bool *used = graph_cone(p->flat, p->flat->results);
   g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(int));
-  g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+  g_autoptr(GHashTable) listed = g_hash_table_new(nullptr, nullptr);
   for (value v = p->backward_from; v < p->flat->size; v++) {
     int line = node_at(p->flat, v)->from.line;
     if (used[v] && trouble[p->image[v]] && line > 0 && g_hash_table_add(listed, GINT_TO_POINTER(line)))
       g_array_append_val(lines, line);
   }
-  if (lines->len) add_fault(p, e->result, wrong->input, lines, NULL);
+  if (lines->len) add_fault(p, e->result, wrong->input, lines, nullptr);
 }

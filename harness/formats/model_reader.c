@@ -8,7 +8,7 @@
 model_reader model_start(program *p, const model_options *options) {
   size_t patterns = options->parameters ? g_strv_length(options->parameters) : 0;
   p->function = "main";
-  return (model_reader){p, options, g_string_new(NULL), g_array_new(FALSE, FALSE, sizeof(mlir_name)),
+  return (model_reader){p, options, g_string_new(nullptr), g_array_new(FALSE, FALSE, sizeof(mlir_name)),
                         arena_array(p->g->memory, bool, patterns)};
 }
 
@@ -58,7 +58,7 @@ value model_weight(model_reader *r, const char *name, value stored) {
 }
 
 point model_given(model_reader *r) {
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   if (!r->given) r->given = program_given(r->p, r->options->inputs, &error);
   if (error) graph_fail(r->p->g, "%s", error->message);
   return r->given;
@@ -80,7 +80,7 @@ static int64_t extent_in(const char *binding) {
   const char *equals = strrchr(binding, '=');
   guint64 extent = 0;
   bool valid = equals && equals > binding &&
-               g_ascii_string_to_unsigned(equals + 1, 10, 0, MAX_ELEMENTS, &extent, NULL);
+               g_ascii_string_to_unsigned(equals + 1, 10, 0, MAX_ELEMENTS, &extent, nullptr);
   return valid ? (int64_t)extent : -1;
 }
 

@@ -23,7 +23,7 @@ void model_begin_node(model_reader *r, const char *line, const char *name, const
 value model_input(model_reader *r, const char *name, tensor_type type);
 /* The constant `stored`, or if the options make it a parameter, an argument that defaults to it. */
 value model_weight(model_reader *r, const char *name, value stored);
-/* Once all the arguments are declared: the values that --input or the model gives them, or NULL for each. */
+/* Once all the arguments are declared: the values that --input or the model gives them, or null for each. */
 point model_given(model_reader *r);
 /* Both fail the graph: on a name that is taken, and on one that is not defined. */
 void model_define(model_reader *r, const char *name, value v);

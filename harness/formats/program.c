@@ -18,7 +18,7 @@ static const char *choose_function(const program *p, GError **error) {
   const GPtrArray *all = p->module->in_order;
   if (program_defines(p, "main")) return "main";
   if (program_defines(p, "forward") && program_defines(p, "backward")) return "forward";
-  const char *chosen = NULL;
+  const char *chosen = nullptr;
   for (guint i = 0; i < all->len; i++) {
     const mlir_op *function = g_hash_table_lookup(p->module->functions, all->pdata[i]);
     const mlir_attr *visibility = attr_find(function->attrs, "sym_visibility");
@@ -26,7 +26,7 @@ static const char *choose_function(const program *p, GError **error) {
     if (chosen) {
       refuse(error, " both @%s and @%s could be meant: choose with --function", chosen,
              (char *)all->pdata[i]);
-      return NULL;
+      return nullptr;
     }
     chosen = all->pdata[i];
   }
@@ -36,7 +36,8 @@ static const char *choose_function(const program *p, GError **error) {
 
 static bool load_stablehlo(program *p, const char *function, GError **error) {
   p->module = mlir_parse(p->text, error);
-  if (!p->module || (!function && !(function = choose_function(p, error)))) return false;
+  if (p->module && !function) function = choose_function(p, error);
+  if (!p->module || !function) return false;
   p->function = arena_string(p->g->memory, function + (*function == '@'));
   if (!program_defines(p, p->function)) return refuse(error, " there is no function @%s", p->function);
   return stablehlo_read(p, error);
@@ -78,24 +79,24 @@ program *program_from_bytes(const char *path, const char *bytes, size_t size, co
   graph *g = graph_new();
   g_autoptr(program) p = arena_copy(g->memory, &(program){arena_string(g->memory, path), .g = g}, sizeof *p);
   p->names = g_hash_table_new(g_str_hash, g_str_equal);
-  p->locations = g_hash_table_new(NULL, NULL);
+  p->locations = g_hash_table_new(nullptr, nullptr);
   p->expectations = g_array_new(FALSE, FALSE, sizeof(expectation));
   p->weights = g_array_new(FALSE, FALSE, sizeof(stored_weight));
   p->sources = g_array_new(FALSE, FALSE, sizeof(node_source));
   if (load_bytes(p, bytes, size, function, options, error)) return g_steal_pointer(&p);
   g_prefix_error(error, "%s:", path);
-  return NULL;
+  return nullptr;
 }
 
 program *program_parse(const char *path, const char *text, const char *function, GError **error) {
-  return program_from_bytes(path, text, strlen(text), function, &(model_options){0}, error);
+  return program_from_bytes(path, text, strlen(text), function, &(model_options){}, error);
 }
 
 program *program_read(const char *path, const char *function, const model_options *options, GError **error) {
   size_t size = 0;
   g_autofree char *bytes =
-      model_options_check(options, error) ? file_read(path, MAX_FILE_BYTES, &size, error) : NULL;
-  return bytes ? program_from_bytes(path, bytes, size, function, options, error) : NULL;
+      model_options_check(options, error) ? file_read(path, MAX_FILE_BYTES, &size, error) : nullptr;
+  return bytes ? program_from_bytes(path, bytes, size, function, options, error) : nullptr;
 }
 
 void program_free(program *p) {
@@ -113,7 +114,7 @@ value program_find_value(const program *p, const char *key, GError **error) {
   size_t length = strcspn(key, "#");
   g_autofree char *full = g_strdup_printf("%s%.*s", *key == '%' ? "" : "%", (int)length, key);
   const values *found = g_hash_table_lookup(p->names, full);
-  guint64 number = key[length] ? g_ascii_strtoull(key + length + 1, NULL, 10) : 0;
+  guint64 number = key[length] ? g_ascii_strtoull(key + length + 1, nullptr, 10) : 0;
   if (found && number < (guint64)found->n) return found->at[number];
   return refuse(error, "%s: @%s has no value %s", p->path, p->function, key);
 }
@@ -126,12 +127,12 @@ char *program_line(const program *p, int line) {
 
 const node_source *program_node_source(const program *p, int line) {
   return line > 0 && (guint)line <= p->sources->len ? &g_array_index(p->sources, node_source, line - 1)
-                                                    : NULL;
+                                                    : nullptr;
 }
 
 char *program_line_origin(const program *p, int line) {
   const node_source *source = program_node_source(p, line);
-  if (source) return *source->name ? g_strdup(source->name) : NULL;
+  if (source) return *source->name ? g_strdup(source->name) : nullptr;
   const span *location = g_hash_table_lookup(p->locations, GINT_TO_POINTER(line));
-  return location ? mlir_describe_location(p->module, *location) : NULL;
+  return location ? mlir_describe_location(p->module, *location) : nullptr;
 }

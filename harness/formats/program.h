@@ -11,7 +11,7 @@ typedef struct {
   bool exact; /* expect_eq, as against expect_close and expect_almost_eq */
 } expectation;
 
-/* How to read an ONNX or TorchLean model. Lists end in NULL, or are NULL. See docs/onnx.md. */
+/* How to read an ONNX or TorchLean model. Lists end in null, or are null. See docs/onnx.md. */
 typedef struct {
   char **dimensions, **parameters, **inputs;
   gboolean all_parameters;
@@ -31,7 +31,7 @@ typedef struct {
 
 typedef struct {
   const char *path, *text, *function; /* a model's text is a listing, with a line per node */
-  mlir_module *module;                /* NULL for a model */
+  mlir_module *module;                /* null for a model */
   graph *g;
   const mlir_name *arguments;
   GHashTable *names;     /* of the function's own values, to `values` */
@@ -59,7 +59,7 @@ typedef struct {
   program *forward, *backward; /* no backward, unless it is a pair */
 } programs;
 
-/* `backward` may be NULL, for a module with both functions, or one that needs no other. */
+/* `backward` may be null, for a module with both functions, or one that needs no other. */
 bool programs_read(programs *p, const char *forward, const char *backward, const char *function,
                    const model_options *options, GError **error);
 /* The same, from StableHLO text. */
@@ -74,7 +74,7 @@ static inline const program *programs_last(const programs *p) {
 bool program_defines(const program *p, const char *function);
 /* Such as "%W1". */
 const char *program_argument_name(const program *p, int position);
-/* What the argument's loc() calls it, or NULL. Free with g_free. */
+/* What the argument's loc() calls it, or null. Free with g_free. */
 char *program_argument_label(const program *p, int position);
 /* The position of an argument given by name (with or without %), label or number; or -1, with an error. */
 int program_find_argument(const program *p, const char *key, GError **error);
@@ -86,16 +86,16 @@ int program_split_option(const program *p, const char *option, const char *usage
 /* Reads the --input option NAME=FILE into `memory`. Returns the argument's position, or -1. */
 int program_read_input(const program *p, const char *option, arena *memory, const cell **data,
                        GError **error);
-/* For each argument: what one of these --input options gives it, or what the model stores for it, or NULL. */
+/* For each argument: what one of these --input options gives it, or what the model stores for it, or null. */
 point program_given(const program *p, char *const *inputs, GError **error);
 /* The arguments' names as StableHLO can spell them, without the %, and then `cotangents` more: dy0, dy1... */
 const char **program_written_names(const program *p, int cotangents);
 /* A value of the function by name, such as "%v12" or "%3#1". */
 value program_find_value(const program *p, const char *key, GError **error);
 
-/* A line of the text without its indentation, and where its loc() says it came from (or NULL). Free with
+/* A line of the text without its indentation, and where its loc() says it came from (or null). Free with
  * g_free. */
 char *program_line(const program *p, int line);
 char *program_line_origin(const program *p, int line);
-/* NULL unless the line is a node of a model. */
+/* null unless the line is a node of a model. */
 const node_source *program_node_source(const program *p, int line);

@@ -10,7 +10,7 @@
 const char *program_argument_name(const program *p, int position) { return p->arguments[position].text; }
 
 char *program_argument_label(const program *p, int position) {
-  if (!p->module) return NULL;
+  if (!p->module) return nullptr;
   char *label = mlir_describe_location(p->module, p->arguments[position].location);
   if (label && strchr(label, ':')) g_clear_pointer(&label, g_free); /* a place in a file is no name */
   return label;
@@ -19,7 +19,7 @@ char *program_argument_label(const program *p, int position) {
 int program_find_argument(const program *p, const char *key, GError **error) {
   int count = graph_arguments(p->g).n;
   guint64 number = 0;
-  if (count > 0 && g_ascii_string_to_unsigned(key, 10, 0, count - 1, &number, NULL)) return (int)number;
+  if (count > 0 && g_ascii_string_to_unsigned(key, 10, 0, count - 1, &number, nullptr)) return (int)number;
   for (int i = 0; i < count; i++)
     if (!strcmp(program_argument_name(p, i) + 1, key + (*key == '%'))) return i;
   for (int i = 0; i < count; i++) {
@@ -35,14 +35,14 @@ int program_find_argument(const program *p, const char *key, GError **error) {
 }
 
 bool program_mark_arguments(const program *p, const char *key, bool *marks, bool mark, GError **error) {
-  int count = graph_arguments(p->g).n, found = 0, exact = program_find_argument(p, key, NULL);
+  int count = graph_arguments(p->g).n, found = 0, exact = program_find_argument(p, key, nullptr);
   g_auto(GStrv) ends = g_strsplit(key, "-", 2);
   guint64 first = 1, last = 0;
-  if (*ends && ends[1] && g_ascii_string_to_unsigned(ends[0], 10, 0, G_MAXINT, &first, NULL) &&
-      g_ascii_string_to_unsigned(ends[1], 10, first, G_MAXINT, &last, NULL) && last >= (guint64)count)
+  if (*ends && ends[1] && g_ascii_string_to_unsigned(ends[0], 10, 0, G_MAXINT, &first, nullptr) &&
+      g_ascii_string_to_unsigned(ends[1], 10, first, G_MAXINT, &last, nullptr) && last >= (guint64)count)
     return refuse(error, "%s: @%s has no argument %s", p->path, p->function, ends[1]);
   for (int i = 0; i < count; i++) {
-    g_autofree char *label = exact < 0 ? program_argument_label(p, i) : NULL;
+    g_autofree char *label = exact < 0 ? program_argument_label(p, i) : nullptr;
     bool matches = exact >= 0
                        ? i == exact
                        : ((guint64)i >= first && (guint64)i <= last) ||
@@ -65,7 +65,7 @@ int program_split_option(const program *p, const char *option, const char *usage
 
 int program_read_input(const program *p, const char *option, arena *memory, const cell **data,
                        GError **error) {
-  const char *path = NULL;
+  const char *path = nullptr;
   int i = program_split_option(p, option, "--input takes NAME=FILE", &path, error);
   if (i < 0) return -1;
   const node *x = node_at(p->g, graph_arguments(p->g).at[i]);
@@ -77,12 +77,12 @@ point program_given(const program *p, char *const *inputs, GError **error) {
   const cell **given = arena_array(p->g->memory, const cell *, graph_arguments(p->g).n);
   for (guint i = 0; i < p->weights->len; i++) {
     const stored_weight *w = &g_array_index(p->weights, stored_weight, i);
-    if (w->argument >= 0) given[w->argument] = fold_constant(p->g, w->stored, NULL);
+    if (w->argument >= 0) given[w->argument] = fold_constant(p->g, w->stored, nullptr);
   }
   for (; inputs && *inputs; inputs++) {
-    const cell *data = NULL;
+    const cell *data = nullptr;
     int i = program_read_input(p, *inputs, p->g->memory, &data, error);
-    if (i < 0) return NULL;
+    if (i < 0) return nullptr;
     given[i] = data;
   }
   return given;

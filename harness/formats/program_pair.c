@@ -16,23 +16,23 @@ bool programs_read(programs *p, const char *forward, const char *backward, const
   if (!p->forward) return false;
   if (!backward && !(g_str_equal(p->forward->function, "forward") && program_defines(p->forward, "backward")))
     return true;
-  p->backward = backward ? program_read(backward, NULL, &(model_options){options->dimensions}, error)
+  p->backward = backward ? program_read(backward, nullptr, &(model_options){options->dimensions}, error)
                          : program_parse(p->forward->path, p->forward->text, "backward", error);
-  if (!p->backward || !lacks_parameters(p, options)) return p->backward != NULL;
+  if (!p->backward || !lacks_parameters(p, options)) return p->backward != nullptr;
   program_free(p->forward);
-  p->forward =
-      program_read(forward, NULL, &(model_options){options->dimensions, NULL, options->inputs, true}, error);
-  return p->forward != NULL;
+  p->forward = program_read(forward, nullptr,
+                            &(model_options){options->dimensions, nullptr, options->inputs, true}, error);
+  return p->forward != nullptr;
 }
 
 bool programs_parse(programs *p, const char *forward, const char *backward, GError **error) {
-  p->forward = program_parse("forward", forward, NULL, error);
+  p->forward = program_parse("forward", forward, nullptr, error);
   if (!p->forward) return false;
   if (!backward && !program_defines(p->forward, "backward")) return true;
   const char *text = backward ? backward : forward;
-  p->backward = program_parse("backward", text, "backward", backward ? NULL : error);
-  if (!p->backward && backward) p->backward = program_parse("backward", text, NULL, error);
-  return p->backward != NULL;
+  p->backward = program_parse("backward", text, "backward", backward ? nullptr : error);
+  if (!p->backward && backward) p->backward = program_parse("backward", text, nullptr, error);
+  return p->backward != nullptr;
 }
 
 void programs_clear(programs *p) {

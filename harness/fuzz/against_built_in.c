@@ -5,7 +5,7 @@ enum { POINTS = 3 };
 static bool has_shapes(const graph *theirs, values list, const graph *ours, values wanted, const char *what,
                        case_result *result) {
   bool same = list.n == wanted.n;
-  g_autoptr(GString) types = g_string_new(NULL);
+  g_autoptr(GString) types = g_string_new(nullptr);
   for (int i = 0; i < wanted.n; i++) {
     same = same && dims_equal(shape_of(theirs, list.at[i]), shape_of(ours, wanted.at[i])) &&
            is_float(theirs, list.at[i]) == is_float(ours, wanted.at[i]);
@@ -25,7 +25,7 @@ void compare_with_built_in(const graph *forward, problem *built_in, case_result 
   for (int i = 0; i < formal.n; i++)
     values_push(g, &converted, op_convert(g, inputs.at[i], element_of(forward, formal.at[i])));
   sameness s = {graph_instantiate(g, forward, converted), built_in->outputs, .points = POINTS};
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   sampler *points = sampler_new(built_in, built_in->options.seed, &error);
   if (points && same_values(points, &s, &error) && s.worst.count)
     case_conclude(result, VERDICT_FAIL,

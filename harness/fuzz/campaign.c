@@ -47,10 +47,10 @@ typedef struct {
 } campaign_state;
 
 static void save(campaign_state *s, group *g, const trial *t, const cJSON *witness) {
-  g_autofree char *name = NULL, *text = saved_text(t, witness, &name);
-  g_autofree char *path = g_build_filename(s->c->corpus, name, NULL);
+  g_autofree char *name = nullptr, *text = saved_text(t, witness, &name);
+  g_autofree char *path = g_build_filename(s->c->corpus, name, nullptr);
   bool is_new = !g_file_test(path, G_FILE_TEST_EXISTS);
-  if (is_new && !file_write(path, text, strlen(text), s->error ? NULL : &s->error)) return;
+  if (is_new && !file_write(path, text, strlen(text), s->error ? nullptr : &s->error)) return;
   if (g->created) g_unlink(g->path);
   g->path = arena_take(s->memory, g_steal_pointer(&path));
   g->created = is_new;
@@ -58,7 +58,7 @@ static void save(campaign_state *s, group *g, const trial *t, const cJSON *witne
 
 static cause cause_of(const case_result *c) {
   if (c->why) return (cause){c->why->kind, .about = g_intern_string(c->why->name)};
-  cause found = {.forward_op = g_intern_string(c->fault_count ? c->faults[0].forward_op : NULL)};
+  cause found = {.forward_op = g_intern_string(c->fault_count ? c->faults[0].forward_op : nullptr)};
   for (const gradient_result *g = c->gradients; g < c->gradients + c->gradient_count; g++)
     found.gradients |= (uint64_t)(g->verdict == VERDICT_FAIL && !g->caused_by) << g->index % 64;
   return found;
@@ -79,7 +79,7 @@ static void add_to_group(campaign_state *s, track *k, const trial *t) {
   g_autoptr(cJSON) params = setting_json(&t->op->space, &t->setting);
   g->words = arena_take(s->memory, trial_cause(t));
   g->params = arena_take(s->memory, json_print(params));
-  g->values = again.values ? arena_take(s->memory, json_print(again.values)) : NULL;
+  g->values = again.values ? arena_take(s->memory, json_print(again.values)) : nullptr;
   g->size = size;
   if (s->c->corpus) save(s, g, t, again.values);
 }
@@ -178,7 +178,7 @@ bool campaign_run(const campaign *c, const GPtrArray *ops, run_result *r, GStrin
     tracks[i] = (track){op, seed, generator_new(&op->space, op->bridge, seed, c->exhaustive),
                         .next = c->first + c->shard};
     tracks[i].shrunk =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, nullptr);
     tracks[i].groups = g_array_new(FALSE, FALSE, sizeof(group));
     tracks[i].run = run_new(r->command, r->seed, true);
   }

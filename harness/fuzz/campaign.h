@@ -13,7 +13,7 @@ typedef struct {
   double seconds;        /* or 0 for no limit */
   int64_t listed_passes; /* passing cases from this number on are only counted */
   int64_t most_failures; /* after which an op is left alone */
-  const char *corpus;    /* or NULL */
+  const char *corpus;    /* or null */
   const char *command;   /* that reruns a case, once its op and number are added */
 } campaign;
 

@@ -26,17 +26,17 @@ static void detach(void *unused) {
 }
 
 child *child_start(char **words, GError **error) {
-  child c = {0};
+  child c = {};
   (void)signal(SIGPIPE, SIG_IGN);
   /* Orphans of the group come to us, so that we can wait until they are gone. */
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  if (!g_spawn_async_with_pipes(NULL, words, NULL, G_SPAWN_DO_NOT_REAP_CHILD, detach, NULL, &c.pid, &c.in,
-                                &c.out, &c.err, error))
-    return NULL;
-  if (!running) running = g_hash_table_new(NULL, NULL);
+  if (!g_spawn_async_with_pipes(nullptr, words, nullptr, G_SPAWN_DO_NOT_REAP_CHILD, detach, nullptr, &c.pid,
+                                &c.in, &c.out, &c.err, error))
+    return nullptr;
+  if (!running) running = g_hash_table_new(nullptr, nullptr);
   g_hash_table_add(running, GINT_TO_POINTER(c.pid));
-  g_unix_set_fd_nonblocking(c.in, TRUE, NULL);
-  c.said = g_string_new(NULL), c.complaints = g_string_new(NULL);
+  g_unix_set_fd_nonblocking(c.in, TRUE, nullptr);
+  c.said = g_string_new(nullptr), c.complaints = g_string_new(nullptr);
   return g_memdup2(&c, sizeof c);
 }
 
@@ -47,21 +47,21 @@ static void shut(int *fd) {
 
 /* Leaves it unreaped, so that its number cannot be given to another group. */
 static bool has_ended(const child *c, siginfo_t *how) {
-  *how = (siginfo_t){0};
+  *how = (siginfo_t){};
   return waitid(P_PID, (id_t)c->pid, how, WEXITED | WNOHANG | WNOWAIT) == 0 && how->si_pid;
 }
 
 /* What left a command's group, as `timeout` and `setsid` do, is our child once its parent is gone. Returns
  * whether there was any. */
 static bool kill_orphans(void) {
-  g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
+  g_autoptr(GDir) processes = g_dir_open("/proc", 0, nullptr);
   bool any = false;
-  for (const char *name = NULL; processes && (name = g_dir_read_name(processes));) {
-    GPid pid = (GPid)g_ascii_strtoll(name, NULL, 10);
+  for (const char *name = nullptr; processes && (name = g_dir_read_name(processes));) {
+    GPid pid = (GPid)g_ascii_strtoll(name, nullptr, 10);
     siginfo_t how;
     bool is_ours = pid > 0 && waitid(P_PID, (id_t)pid, &how, WEXITED | WNOHANG | WNOWAIT) == 0;
     if (!is_ours || g_hash_table_contains(running, GINT_TO_POINTER(pid)) || kill(pid, SIGKILL) != 0) continue;
-    waitpid(pid, NULL, 0);
+    waitpid(pid, nullptr, 0);
     any = true;
   }
   return any;
@@ -73,7 +73,7 @@ void child_stop(child *c) {
   shut(&c->in);
   for (int i = 0; i < GRACE_TICKS && !has_ended(c, &how); i++) g_usleep(1000);
   kill(-c->pid, SIGKILL);
-  while (waitpid(-c->pid, NULL, 0) > 0 || errno == EINTR) continue;
+  while (waitpid(-c->pid, nullptr, 0) > 0 || errno == EINTR) continue;
   g_hash_table_remove(running, GINT_TO_POINTER(c->pid));
   while (kill_orphans()) continue;
   shut(&c->out), shut(&c->err);
@@ -104,13 +104,13 @@ static bool exchange(child *c, const char **unsent) {
 
 static reason_kind tell(child *c, reason_kind what, char **text, char *message) {
   const char *complaints = g_strstrip(c->complaints->str), *last = strrchr(complaints, '\n');
-  *text = g_strconcat(message, *complaints ? ", after saying: " : "", last ? last + 1 : complaints, NULL);
+  *text = g_strconcat(message, *complaints ? ", after saying: " : "", last ? last + 1 : complaints, nullptr);
   g_free(message);
   return what;
 }
 
 reason_kind child_ask(child *c, const char *request, double seconds, bool heartbeats, char **text) {
-  g_autofree char *line = g_strconcat(request ? request : "", request ? "\n" : "", NULL);
+  g_autofree char *line = g_strconcat(request ? request : "", request ? "\n" : "", nullptr);
   double started = clock_seconds();
   const char *unsent = line;
   siginfo_t how;

@@ -9,6 +9,6 @@ typedef struct child child;
 child *child_start(char **words, GError **error);
 void child_stop(child *c);
 
-/* Sends `request`, unless it is NULL, and waits for one line. `*text` gets the line, or the text of the
+/* Sends `request`, unless it is null, and waits for one line. `*text` gets the line, or the text of the
  * reason that is returned; free it with g_free. With `heartbeats`, an empty line renews the time. */
 reason_kind child_ask(child *c, const char *request, double seconds, bool heartbeats, char **text);

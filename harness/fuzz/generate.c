@@ -60,10 +60,10 @@ static int64_t new_pairs(const space *s, pair_table seen, const setting *x, bool
 static void plan_pairs(generator *g, uint64_t *state) {
   g_autofree pair_table *covered = g_malloc0(sizeof *covered);
   for (int fruitless = 0; fruitless < FRUITLESS_ROWS;) {
-    setting best = {0};
+    setting best = {};
     int64_t most = 0;
     for (int k = 0; k < CANDIDATES; k++) {
-      setting x = {0};
+      setting x = {};
       for (int i = 0; i < g->s->count; i++) x.at[i] = below(state, levels(&g->s->at[i]));
       int64_t gain = fits(g, &x) ? new_pairs(g->s, *covered, &x, false) : 0;
       if (gain > most) most = gain, best = x;
@@ -100,14 +100,14 @@ static int64_t draw_large(const dimension *d, uint64_t *state) {
 /* Beside a large extent the others stay small, to keep the case quick. */
 static setting draw(const generator *g, uint64_t *state, int large, int64_t position) {
   for (int attempt = 0; attempt < REDRAWS; attempt++) {
-    setting x = {0};
+    setting x = {};
     for (int i = 0; i < g->s->count; i++)
       x.at[i] = i == large                                 ? position
                 : position > 64 && is_extent(&g->s->at[i]) ? below(state, 3)
                                                            : draw_position(g->s, &x, i, state);
     if (fits(g, &x)) return x;
   }
-  return (setting){0};
+  return (setting){};
 }
 
 generator *generator_new(const space *s, const bridge *b, uint64_t seed, bool exhaustive) {
@@ -136,7 +136,7 @@ void generator_free(generator *g) {
 
 setting generator_draw(const generator *g, int64_t number) {
   if (number < g->planned->len) return g_array_index(g->planned, setting, number);
-  setting x = {0};
+  setting x = {};
   for (int64_t i = 0, rest = number; number < g->enumerated && i < g->s->count; rest /= g->s->at[i++].small)
     x.at[i] = rest % g->s->at[i].small;
   if (number < g->enumerated && fits(g, &x)) return x;

@@ -9,7 +9,7 @@
 
 typedef struct generator generator;
 
-/* `b` is NULL, or the bridge whose sizes must fit. */
+/* `b` is null, or the bridge whose sizes must fit. */
 generator *generator_new(const space *s, const bridge *b, uint64_t seed, bool exhaustive);
 void generator_free(generator *g);
 setting generator_draw(const generator *g, int64_t number);

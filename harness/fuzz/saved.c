@@ -46,7 +46,7 @@ char *saved_text(const trial *t, const cJSON *witness, char **file_name) {
                                          : t->result->why->name ? t->result->why->name
                                                                 : "");
   g_autofree char *identity = json_print(object), *name = saved_name(t->op->name, identity);
-  *file_name = g_strconcat(name, ".json", NULL);
+  *file_name = g_strconcat(name, ".json", nullptr);
   cJSON_SetValuestring(named, cause);
   json_add_seed(object, t->options.seed);
   cJSON_AddBoolToObject(object, "edges", t->options.edges);
@@ -56,7 +56,7 @@ char *saved_text(const trial *t, const cJSON *witness, char **file_name) {
 }
 
 static bool are_values(const cJSON *list) {
-  const cJSON *entry = NULL, *item = NULL;
+  const cJSON *entry = nullptr, *item = nullptr;
   cJSON_ArrayForEach (entry, list) {
     if (!cJSON_IsArray(json_at(entry, "data"))) return false;
     cJSON_ArrayForEach (item, json_at(entry, "data"))
@@ -66,7 +66,7 @@ static bool are_values(const cJSON *list) {
 }
 
 static bool are_words(const cJSON *list) {
-  const cJSON *word = NULL;
+  const cJSON *word = nullptr;
   cJSON_ArrayForEach (word, list)
     if (!cJSON_IsString(word)) return false;
   return cJSON_IsArray(list);
@@ -95,12 +95,12 @@ cJSON *saved_parse(const char *path, const char *text, GError **error) {
   g_autoptr(cJSON) saved = json_parse(text, error);
   if (saved && validate(saved, error)) return g_steal_pointer(&saved);
   g_prefix_error(error, saved ? "%s: " : "%s:", path);
-  return NULL;
+  return nullptr;
 }
 
 cJSON *saved_read(const char *path, GError **error) {
   g_autofree char *text = file_read_text(path, LARGEST_FILE, error);
-  return text ? saved_parse(path, text, error) : NULL;
+  return text ? saved_parse(path, text, error) : nullptr;
 }
 
 bool saved_trial(const cJSON *saved, const source *from, trial *t, GError **error) {

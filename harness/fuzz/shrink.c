@@ -21,9 +21,9 @@ static void *way_of(const trial *t) {
 
 static bool adopt(shrinker *s, const setting *x) {
   g_autoptr(GBytes) key = g_bytes_new(x, sizeof *x);
-  void *known = NULL;
+  void *known = nullptr;
   if (!memcmp(x, &s->best.setting, sizeof *x)) return false;
-  if (!g_hash_table_lookup_extended(s->memory, key, NULL, &known)) {
+  if (!g_hash_table_lookup_extended(s->memory, key, nullptr, &known)) {
     bool hung_enough = s->found->mishap == REASON_HANG && s->best.op->from->hangs >= MOST_HANGS;
     if (interrupted || hung_enough || clock_seconds() > s->deadline) return false;
     g_auto(trial) t = s->best;
@@ -70,7 +70,7 @@ void shrink(trial *t, uint64_t seed, GHashTable *memory, double deadline) {
   shrinker s = {{t->op, t->setting, t->options}, t, memory, deadline};
   s.best.options.seed = seed;
   int count = t->op->space.count;
-  for (bool progress = !adopt(&s, &(setting){0}); progress;) {
+  for (bool progress = !adopt(&s, &(setting){}); progress;) {
     progress = false;
     for (int i = 0; i < count; i++) progress |= adopt_one(&s, i, 0);
     for (int i = 0; i < count; i++) progress |= lower_one(&s, i);

@@ -10,7 +10,7 @@ typedef struct source source;
 typedef struct {
   const char *name;
   space space;
-  const bridge *bridge; /* the built-in that it is, or that it claims to be; or NULL */
+  const bridge *bridge; /* the built-in that it is, or that it claims to be; or null */
   source *from;
 } lowering;
 

@@ -21,7 +21,8 @@ bool space_pin(space *s, const char *op, const char *option, GError **error) {
     return refuse(error, "%s has no size named in --param %s (see --list)", op, option);
   /* What starts at 0 is a choice or a padding, and ends where its range does. */
   int64_t most = d->least ? LARGEST_PINNED : d->count - 1, n = 0;
-  if (!parts[1] || !g_ascii_string_to_signed(parts[1], 10, d->least, most, &n, NULL) || n % MAX(d->least, 1))
+  if (!parts[1] || !g_ascii_string_to_signed(parts[1], 10, d->least, most, &n, nullptr) ||
+      n % MAX(d->least, 1))
     return refuse(error, "--param %s needs a%s number from %d to %d", option, d->least == 2 ? "n even" : "",
                   (int)d->least, (int)most);
   *d = (dimension){d->name, 1, 1, n, 1, 1};
@@ -38,7 +39,7 @@ static int by_complexity(const void *left, const void *right) {
 }
 
 static bool parse_dimension(dimension *d, const cJSON *declared, arena *memory) {
-  cJSON *choices = json_at(declared, "choices"), *item = NULL;
+  cJSON *choices = json_at(declared, "choices"), *item = nullptr;
   int64_t most = 0;
   *d = (dimension){arena_string(memory, declared->string), .step = 1};
   if (!choices) {
@@ -62,7 +63,7 @@ static bool parse_dimension(dimension *d, const cJSON *declared, arena *memory) 
 bool space_parse(space *s, const cJSON *declared, arena *memory, GError **error) {
   if (!cJSON_IsObject(declared) || cJSON_GetArraySize(declared) > MAX_DIMENSIONS)
     return refuse(error, "its parameters must be an object with at most %d entries", MAX_DIMENSIONS);
-  const cJSON *item = NULL;
+  const cJSON *item = nullptr;
   cJSON_ArrayForEach (item, declared) {
     if (json_at(declared, item->string) != item) return refuse(error, "%s is declared twice", item->string);
     if (!parse_dimension(&s->at[s->count++], item, memory))
@@ -112,8 +113,8 @@ static int64_t position_of(const dimension *d, const cJSON *item) {
 }
 
 bool setting_parse(const space *s, const cJSON *object, setting *x, GError **error) {
-  const cJSON *item = NULL;
-  *x = (setting){0};
+  const cJSON *item = nullptr;
+  *x = (setting){};
   if (!cJSON_IsObject(object)) return refuse(error, "\"params\" must be an object");
   cJSON_ArrayForEach (item, object) {
     int i = 0;
@@ -131,6 +132,6 @@ void setting_record(const space *s, const setting *x, case_result *result) {
   for (int i = 0; i < s->count; i++) {
     const dimension *d = &s->at[i];
     result->params[i] =
-        (parameter){d->name, dimension_value(d, x->at[i]), d->choices ? d->choices[x->at[i]] : NULL};
+        (parameter){d->name, dimension_value(d, x->at[i]), d->choices ? d->choices[x->at[i]] : nullptr};
   }
 }

@@ -12,7 +12,7 @@ typedef struct {
   int64_t count, usual; /* of positions; those from `usual` on are drawn seldom, and one at a time */
   int64_t least, step;
   int64_t small;        /* a bridge opens with every combination of this many */
-  const char **choices; /* JSON texts, or NULL for a range */
+  const char **choices; /* JSON texts, or null for a range */
 } dimension;
 
 typedef struct {

@@ -40,16 +40,16 @@ void trial_fetch(trial *t) {
     cJSON_AddBoolToObject(request, "simplify", t->wants_values);
     cJSON_AddItemToObject(request, "values", cJSON_Duplicate(t->saved_values, true));
   }
-  g_autofree char *text = NULL;
+  g_autofree char *text = nullptr;
   reason_kind mishap = source_ask(s, request, &t->answer, &text);
   if (mishap) give_up(t, mishap, text);
 }
 
 void trial_check_problem(trial *t, problem *p) {
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   sampler *points = sampler_new(p, p->options.seed, &error);
   if (points && t->saved_values) points->extra = witness_read(points, t->saved_values, t->result);
-  g_autoptr(evidence) found = points ? reach_verdict(points, t->result) : NULL;
+  g_autoptr(evidence) found = points ? reach_verdict(points, t->result) : nullptr;
   if (found) diagnose(found);
   if (found && t->wants_values) t->values = witness_simplify(found, &error);
   case_report_error(t->result, error);
@@ -76,26 +76,26 @@ static void check_bridge(trial *t) {
 }
 
 static void check_texts(trial *t, const char *forward, const char *backward) {
-  g_autoptr(GError) error = NULL;
-  g_auto(programs) texts = {0};
+  g_autoptr(GError) error = nullptr;
+  g_auto(programs) texts = {};
   if (!programs_parse(&texts, forward, backward, &error))
     give_up(t, REASON_UNREADABLE, error->message);
   else if (exceeds(texts.forward->g, LARGEST_TENSOR))
     give_up(t, REASON_SKIPPED, "it is too large to fuzz");
   if (t->mishap) return;
-  g_autoptr(problem) p = problem_read(&texts, &t->options, NULL, &error);
+  g_autoptr(problem) p = problem_read(&texts, &t->options, nullptr, &error);
   case_report_error(t->result, error);
   if (!p) return;
   limit_edges(t, p, texts.forward->g, true);
   trial_check_problem(t, p);
   g_autoptr(problem) built_in =
-      t->op->bridge && t->result->verdict != VERDICT_ERROR ? built_in_problem(t) : NULL;
+      t->op->bridge && t->result->verdict != VERDICT_ERROR ? built_in_problem(t) : nullptr;
   if (built_in) compare_with_built_in(texts.forward->g, built_in, t->result);
 }
 
 /* A plug-in's host checks a compiled kernel itself. Beside the outcome, it says what the reason was about. */
 static void read_outcome(trial *t, const cJSON *checked) {
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   case_result *read = stored_case_read(checked, &error);
   case_report_error(t->result, error);
   if (!read) return;
@@ -149,7 +149,7 @@ void trial_clear(trial *t) {
 char *trial_cause(const trial *t) {
   const case_result *c = t->result;
   if (c->why) return reason_words(c->why);
-  GString *cause = g_string_new(NULL);
+  GString *cause = g_string_new(nullptr);
   for (const gradient_result *g = c->gradients; g < c->gradients + c->gradient_count; g++)
     if (g->verdict == VERDICT_FAIL && !g->caused_by)
       g_string_append_printf(cause, "%s %s", cause->len ? "," : "a wrong gradient of", g->input);

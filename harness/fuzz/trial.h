@@ -10,7 +10,7 @@ typedef struct {
   setting setting;
   check_options options;
   bool wants_values;
-  const cJSON *saved_values; /* to try as well as drawn ones, or NULL */
+  const cJSON *saved_values; /* to try as well as drawn ones, or null */
 
   cJSON *answer;
   /* Found: */
@@ -35,9 +35,9 @@ char *trial_cause(const trial *t);
  * computes. */
 void compare_with_built_in(const graph *forward, problem *built_in, case_result *result);
 
-/* witness.c: simple values that fail as the evidence's point did. NULL if there are none, or too many. */
+/* witness.c: simple values that fail as the evidence's point did. null if there are none, or too many. */
 cJSON *witness_simplify(const evidence *e, GError **error);
-/* NULL, with a note, if the values no longer fit the tensors. The point lives as long as the sampler. */
+/* null, with a note, if the values no longer fit the tensors. The point lives as long as the sampler. */
 point witness_read(const sampler *points, const cJSON *saved, case_result *result);
 
 /* saved.c: a trial as a file. Version 1 must stay readable for ever: fields may be added, and readers pass

@@ -32,8 +32,8 @@ static bool is_in_range(const sampler *points, point at) {
 }
 
 static bool fails(const evidence *e, point at, GError **error) {
-  visit v = {at, 0, e->p->compiled != NULL};
-  const ruling *r = !*error && is_in_range(e->points, at) ? judge_point(e->judge, &v, error) : NULL;
+  visit v = {at, 0, e->p->compiled != nullptr};
+  const ruling *r = !*error && is_in_range(e->points, at) ? judge_point(e->judge, &v, error) : nullptr;
   return r && (r->outcome == POINT_DIFFERS || r->outcome == POINT_BROKEN);
 }
 
@@ -73,9 +73,9 @@ static cJSON *witness_json(const problem *p, point at) {
 cJSON *witness_simplify(const evidence *e, GError **error) {
   static simplifier *const passes[] = {to_zero, to_one, to_whole, to_tenths};
   const problem *p = e->p;
-  if (!e->failure_count || !e->judge || !is_small(p)) return NULL;
+  if (!e->failure_count || !e->judge || !is_small(p)) return nullptr;
   cell **at = point_copy(p, e->failures->where.at, e->points->memory);
-  if (!fails(e, (point)at, error)) return NULL;
+  if (!fails(e, (point)at, error)) return nullptr;
   for (size_t pass = 0; pass < G_N_ELEMENTS(passes); pass++)
     for (int i = argument_count(p) - 1; i >= 0; i--) {
       /* Labels mean nothing once they are changed. */
@@ -89,9 +89,9 @@ cJSON *witness_simplify(const evidence *e, GError **error) {
 point witness_read(const sampler *points, const cJSON *saved, case_result *result) {
   const problem *p = points->p;
   bool fits = cJSON_GetArraySize(saved) == argument_count(p) && is_small(p);
-  cell **at = fits ? point_copy(p, NULL, points->memory) : NULL;
+  cell **at = fits ? point_copy(p, nullptr, points->memory) : nullptr;
   for (int i = 0; fits && i < argument_count(p); i++) {
-    const cJSON *data = json_at(cJSON_GetArrayItem(saved, i), "data"), *item = NULL;
+    const cJSON *data = json_at(cJSON_GetArrayItem(saved, i), "data"), *item = nullptr;
     cell *next = at[i];
     fits = cJSON_GetArraySize(data) == argument_at(p, i)->count;
     cJSON_ArrayForEach (item, data)
@@ -99,5 +99,5 @@ point witness_read(const sampler *points, const cJSON *saved, case_result *resul
   }
   if (fits && is_in_range(points, (point)at)) return (point)at;
   case_note(result, "the saved values no longer fit the op's tensors, so only drawn ones were used");
-  return NULL;
+  return nullptr;
 }

@@ -4,9 +4,9 @@
 #include "harness/verdict/step.h"
 
 static evidence *gather(problem *p, case_result *result, GError **error) {
-  sampler *points = !*error ? sampler_new(p, p->options.seed, error) : NULL;
+  sampler *points = !*error ? sampler_new(p, p->options.seed, error) : nullptr;
   if (points && p->options.load_point) points->extra = point_load(points, p->options.load_point, result);
-  return points ? reach_verdict(points, result) : NULL;
+  return points ? reach_verdict(points, result) : nullptr;
 }
 
 /* A step whose likeliest values agree with the reference at ordinary points has shown which they are. */
@@ -16,20 +16,20 @@ static bool needs_search(const evidence *e) {
 }
 
 check_options check_problem(problem *p, case_result *result) {
-  g_autoptr(GError) error = NULL;
-  g_autoptr(problem) reread = NULL;
+  g_autoptr(GError) error = nullptr;
+  g_autoptr(problem) reread = nullptr;
   case_result blank = *result;
   check_options settled = p->options;
   if (step_returns_gradients(p, &error)) {
     settled.form = FORM_VALUE_AND_GRADIENT;
-    p = reread = problem_read(&p->files, &settled, NULL, &error);
+    p = reread = problem_read(&p->files, &settled, nullptr, &error);
   }
   g_autoptr(evidence) found = gather(p, result, &error);
   if (found && needs_search(found) && search_step(found, &settled, &error)) {
     g_clear_pointer(&found, evidence_free);
     blank.notes = result->notes;
     *result = blank;
-    p = reread = problem_read(&p->files, &settled, NULL, &error);
+    p = reread = problem_read(&p->files, &settled, nullptr, &error);
     found = gather(p, result, &error);
   }
   if (found && p->form == FORM_STEP && !p->options.plant && !error) {
@@ -45,9 +45,9 @@ check_options check_problem(problem *p, case_result *result) {
 
 case_result *check_programs(const char *name, const programs *files, const check_options *options,
                             bool beside_others) {
-  g_autoptr(GError) error = NULL;
-  g_autoptr(problem) p = problem_read(files, options, NULL, &error);
-  if (p && beside_others && p->effort.is_large) return NULL;
+  g_autoptr(GError) error = nullptr;
+  g_autoptr(problem) p = problem_read(files, options, nullptr, &error);
+  if (p && beside_others && p->effort.is_large) return nullptr;
   case_result *result = case_new(FILE_SUITE, name);
   if (p) check_problem(p, result);
   case_report_error(result, error);

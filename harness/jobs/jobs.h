@@ -4,14 +4,14 @@
 #include "harness/points/sampler.h"
 #include "reports/result.h"
 
-/* check.c. With `beside_others`, a problem that wants every core is left unchecked and NULL is returned, so
+/* check.c. With `beside_others`, a problem that wants every core is left unchecked and null is returned, so
  * that the caller can come back to it. */
 case_result *check_programs(const char *name, const programs *files, const check_options *options,
                             bool beside_others);
 /* Returns options that read the same loss and gradients of a step again. They last as long as the result. */
 check_options check_problem(problem *p, case_result *result);
 
-/* saved_point.c. One that no longer fits the problem is NULL, and withholds a pass. */
+/* saved_point.c. One that no longer fits the problem is null, and withholds a pass. */
 bool point_save(const problem *p, point at, const char *folder, GError **error);
 point point_load(const sampler *points, const char *folder, case_result *result);
 
@@ -22,7 +22,7 @@ case_result *compare_with_step(const char *name, const programs *step, const che
 /* mutate.c: plants single faults in a backward that passes, and fails if one that matters is not caught. */
 case_result *mutate_programs(const char *name, const programs *files, const check_options *options);
 
-/* emit.c: appends a backward as StableHLO, and returns the result of checking that very text. NULL, with an
+/* emit.c: appends a backward as StableHLO, and returns the result of checking that very text. null, with an
  * error, if there can be none. */
 case_result *emit_backward(program *forward, const check_options *options, GString *text, GError **error);
 

@@ -32,7 +32,7 @@ static GArray *list_mutations(const problem *p) {
       values_push(flat, &outputs, v);
   }
   g_autofree bool *needed = graph_cone(flat, ends), *forward = graph_cone(flat, outputs);
-  g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
+  g_autoptr(GHashTable) taken = g_hash_table_new(nullptr, nullptr);
   for (value v = 1; v < flat->size; v++)
     if (forward[v]) g_hash_table_add(taken, GINT_TO_POINTER(node_at(flat, v)->from.line));
 
@@ -52,8 +52,8 @@ static GArray *list_mutations(const problem *p) {
 /* Compares a mutant that passed with the original directly, at points that the check did not use. A change
  * within what the check says that it allows does not count. */
 static fate fate_of_survivor(const mutants *m, const problem *mutant, GError **error) {
-  g_autoptr(problem) p = problem_read(&m->original->files, &m->options, NULL, error);
-  sampler *points = p ? sampler_new(p, ~m->options.seed, error) : NULL;
+  g_autoptr(problem) p = problem_read(&m->original->files, &m->options, nullptr, error);
+  sampler *points = p ? sampler_new(p, ~m->options.seed, error) : nullptr;
   if (!points) return IN_ERROR;
   g_autofree value *map = graph_bind(mutant->g, graph_arguments(p->g));
   sameness s = {graph_substitute(p->g, mutant->g, problem_claimed(mutant), map), problem_claimed(p), true,
@@ -72,8 +72,8 @@ static void try_mutant(void *context, int64_t task) {
   check_options options = m->options;
   options.plant = mutation_plant;
   options.planted = &g_array_index(m->mutations, mutation, m->first + task);
-  g_autoptr(GError) error = NULL;
-  g_autoptr(problem) mutant = problem_read(&m->original->files, &options, NULL, &error);
+  g_autoptr(GError) error = nullptr;
+  g_autoptr(problem) mutant = problem_read(&m->original->files, &options, nullptr, &error);
   g_autoptr(case_result) result = case_new(FILE_SUITE, "mutant");
   if (mutant) check_problem(mutant, result);
   fate found = !mutant           ? IN_ERROR
@@ -85,7 +85,7 @@ static void try_mutant(void *context, int64_t task) {
 static void report(const mutants *m, case_result *result) {
   static const char *const labels[FATES] = {
       [HARMLESS] = "changes no gradient", "inconclusive", "in error", "SURVIVED"};
-  int n[FATES] = {0};
+  int n[FATES] = {};
   for (int shown = SURVIVED; shown >= UNTRIED; shown--)
     for (guint i = 0; i < m->mutations->len; i++) {
       const mutation *planted = &g_array_index(m->mutations, mutation, i);
@@ -107,14 +107,14 @@ static void report(const mutants *m, case_result *result) {
   reason why = {
       changing ? REASON_MUTANTS : REASON_NO_MUTANT, programs_last(&m->original->files)->path,
       .numbers = {n[CAUGHT], changing, floor(1000 * (double)n[CAUGHT] / changing) / 10, n[HARMLESS]},
-      .because = n[UNDECIDED] || n[IN_ERROR] ? &others : NULL};
+      .because = n[UNDECIDED] || n[IN_ERROR] ? &others : nullptr};
   if (n[UNTRIED]) case_conclude(result, VERDICT_INCONCLUSIVE, &(reason){REASON_INTERRUPTED, "mutant"});
   case_conclude(result, n[SURVIVED] ? VERDICT_FAIL : changing ? VERDICT_PASS : VERDICT_INCONCLUSIVE, &why);
 }
 
 case_result *mutate_programs(const char *name, const programs *files, const check_options *options) {
-  g_autoptr(GError) error = NULL;
-  g_autoptr(problem) p = problem_read(files, options, NULL, &error);
+  g_autoptr(GError) error = nullptr;
+  g_autoptr(problem) p = problem_read(files, options, nullptr, &error);
   if (!p) return case_in_error(FILE_SUITE, name, error->message);
   g_autoptr(case_result) unchanged = case_new(FILE_SUITE, name);
   case_result *result = case_new(FILE_SUITE, name);
@@ -129,7 +129,7 @@ case_result *mutate_programs(const char *name, const programs *files, const chec
   result->unchecked_count = unchanged->unchecked_count;
   result->unchecked =
       arena_copy(result->memory, unchanged->unchecked, sizeof(int) * (size_t)unchanged->unchecked_count);
-  g_autoptr(problem) original = problem_read(files, &settled, NULL, &error);
+  g_autoptr(problem) original = problem_read(files, &settled, nullptr, &error);
   case_report_error(result, error);
   if (!original) return result;
   g_autoptr(GArray) mutations = list_mutations(original);

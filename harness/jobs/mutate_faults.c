@@ -2,6 +2,8 @@
 
 #include "kernels/ops/build.h"
 
+#include <math.h>
+
 /* Each returns the faulty value, or NO_VALUE, or fails the graph, if it does not apply. */
 typedef value mutator(graph *g, const node *n);
 
@@ -28,7 +30,7 @@ static value last_element_lost(graph *g, const node *n) {
 static value constant_changed(graph *g, const node *n) {
   if (!node_is_splat(n) || !dtype_is_float(n->type.element)) return NO_VALUE;
   double x = ((const cell *)n->attr)->f;
-  return x - x == 0 ? op_splat(g, n->type, x == 0 ? 0.125 : x * 1.125) : NO_VALUE;
+  return isfinite(x) ? op_splat(g, n->type, x == 0 ? 0.125 : x * 1.125) : NO_VALUE;
 }
 
 static value confused(graph *g, const node *n) {
@@ -118,7 +120,7 @@ bool mutation_fits(const graph *g, const node *n, int kind) {
 value mutation_plant(graph *g, const node *n) {
   const mutation *m = g->rewrite_context;
   if (g->cursor.line != m->line || n->op != m->op || !mutation_fits(g, n, m->kind)) return NO_VALUE;
-  g->rewrite = NULL;
+  g->rewrite = nullptr;
   value faulty = kinds[m->kind].make(g, n);
   g->rewrite = mutation_plant;
   return faulty;

@@ -87,7 +87,7 @@ bool execute(const program *p, point arguments, execution *e, GError **error) {
                     type_text(type_of(p->g, formal.at[i])).s, name + 1);
   }
   g_autofree value *map = graph_bind(p->g, graph_arguments_like(g, p->g, formal));
-  g_autoptr(GHashTable) rounded = g_hash_table_new(NULL, NULL);
+  g_autoptr(GHashTable) rounded = g_hash_table_new(nullptr, nullptr);
   e->plan = plan_new(g, graph_transform(g, p->g, wanted, map, copy_for_running, rounded), error);
   bool done = e->plan && plan_run(e->plan, arguments, error);
   for (int i = 0; done && i < strays.n; i++) {

@@ -24,7 +24,7 @@ static bool pair_arguments(const problem *p, const program *other, value *paired
   for (int i = 0; i < formal.n; i++) {
     g_autofree char *label = program_argument_label(other, i);
     named[i] = label || has_own_names(other)
-                   ? program_find_argument(step, label ? label : program_argument_name(other, i), NULL)
+                   ? program_find_argument(step, label ? label : program_argument_name(other, i), nullptr)
                    : -1;
     by_name += named[i] >= 0;
   }
@@ -47,7 +47,7 @@ static bool pair_arguments(const problem *p, const program *other, value *paired
 
 /* The one consumer of `v` in the forward, if it only rescales or caps it. */
 static value finishing_touch(const problem *p, value v) {
-  const node *next = NULL;
+  const node *next = nullptr;
   for (value later = v + 1; later < p->known; later++) {
     if (!p->forward[later] || values_find(node_at(p->g, later)->in, v) < 0) continue;
     if (next) return NO_VALUE;
@@ -120,10 +120,10 @@ static bool compare_inference(problem *p, const program *other, case_result *res
 
 case_result *compare_with_step(const char *name, const programs *step, const check_options *options) {
   case_result *result = case_new(FILE_SUITE, name);
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   model_options lifted = {options->model.dimensions, .all_parameters = true};
-  g_autoptr(program) other = program_read(options->same_forward, NULL, &lifted, &error);
-  g_autoptr(problem) p = other ? problem_read(&(programs){step->forward}, options, NULL, &error) : NULL;
+  g_autoptr(program) other = program_read(options->same_forward, nullptr, &lifted, &error);
+  g_autoptr(problem) p = other ? problem_read(&(programs){step->forward}, options, nullptr, &error) : nullptr;
   if (p) compare_inference(p, other, result, &error);
   case_report_error(result, error);
   return result;

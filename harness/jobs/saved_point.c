@@ -22,12 +22,12 @@ point point_load(const sampler *points, const char *folder, case_result *result)
   const cell **at = arena_array(points->memory, const cell *, argument_count(p));
   for (int i = 0; i < argument_count(p); i++) {
     g_autofree char *path = file_of(folder, i);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (points->roles[i].kind != ROLE_UNUSED)
       at[i] = arena_take(points->memory, npy_read(path, &argument_at(p, i)->type, &error));
     if (!error) continue;
     case_conclude(result, VERDICT_INCONCLUSIVE, &(reason){REASON_STALE_POINT, .text = error->message});
-    return NULL;
+    return nullptr;
   }
   return at;
 }

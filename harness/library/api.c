@@ -3,9 +3,11 @@
 #include "reports/describe.h"
 #include "reports/writers.h"
 
-_Static_assert((int)VJPCHECK_FAIL == VERDICT_FAIL && (int)VJPCHECK_ERROR == VERDICT_ERROR &&
-                   (int)VJPCHECK_INCONCLUSIVE == VERDICT_INCONCLUSIVE,
-               "the public verdicts are the internal ones");
+// NOLINTBEGIN(readability-redundant-casting): GCC warns of comparing two kinds of enum
+static_assert(VJPCHECK_FAIL == (int)VERDICT_FAIL && VJPCHECK_ERROR == (int)VERDICT_ERROR &&
+                  VJPCHECK_INCONCLUSIVE == (int)VERDICT_INCONCLUSIVE,
+              "the public verdicts are the internal ones");
+// NOLINTEND(readability-redundant-casting)
 
 int32_t vjpcheck_abi(void) { return VJPCHECK_ABI; }
 const char *vjpcheck_version(void) { return VJPCHECK_VERSION; }
@@ -24,7 +26,7 @@ static void fill_report(vjpcheck_report *report, const case_result *c) {
   case_details(text, c, "  ");
   g_autofree char *shown = g_strchomp(printable(text->str));
   g_strlcpy(report->message, shown, sizeof report->message);
-  const char *valid_end = NULL;
+  const char *valid_end = nullptr;
   g_utf8_validate(report->message, -1, &valid_end);
   report->message[valid_end - report->message] = '\0';
 }
@@ -45,7 +47,7 @@ static check_options options_of(const vjpcheck_options *o) {
 int32_t vjpcheck_check_kernel(const vjpcheck_kernel *kernel, const vjpcheck_options *options,
                               vjpcheck_report *report, char **json) {
   check_options o = options_of(options);
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   g_autoptr(problem) p = problem_of_kernel(kernel, &o, &error);
   case_result *c = case_new("kernel", "kernel");
   if (p) check_problem(p, c);
@@ -56,8 +58,8 @@ int32_t vjpcheck_check_kernel(const vjpcheck_kernel *kernel, const vjpcheck_opti
 int32_t vjpcheck_check_stablehlo(const char *forward, const char *backward, const vjpcheck_options *options,
                                  vjpcheck_report *report, char **json) {
   check_options o = options_of(options);
-  g_autoptr(GError) error = NULL;
-  g_auto(programs) texts = {0};
+  g_autoptr(GError) error = nullptr;
+  g_auto(programs) texts = {};
   case_result *c = forward && programs_parse(&texts, forward, backward, &error)
                        ? check_programs("graphs", &texts, &o, false)
                        : case_in_error(FILE_SUITE, "graphs", error ? error->message : "there is no forward");

@@ -42,7 +42,7 @@ static bool has_axis(vjpcheck_graph *b, value x, int axis) {
 
 /* OP_INVALID, and a failed graph, unless the op is between these two. */
 static opcode named(vjpcheck_graph *b, const char *name, opcode first, opcode last) {
-  g_autofree char *qualified = g_strconcat("stablehlo.", name, NULL);
+  g_autofree char *qualified = g_strconcat("stablehlo.", name, nullptr);
   opcode op = elementwise_named(qualified);
   if (op >= first && op <= last && is_plain_elementwise(op)) return op;
   graph_fail(b->g, "%s is not an op that takes these operands", qualified);

@@ -4,7 +4,6 @@
 #include "harness/vjpcheck.h"
 
 #include <glib.h>
-#include <stdbool.h>
 
 /* Loads it, and serves requests on standard input until that ends. The process is then an emitter, except
  * that it checks a compiled kernel itself, and answers with the outcome. */

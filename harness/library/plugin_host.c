@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static const double HEARTBEAT_SECONDS = 0.1;
+constexpr double HEARTBEAT_SECONDS = 0.1;
 
 /* The plug-in's own printing goes to standard error, where it cannot be taken for an answer. */
 static FILE *channel;
@@ -46,15 +46,15 @@ static cJSON *answer_kernel(const vjpcheck_op *op, int64_t *parameters, const cJ
   const char *skip = op->kernel(parameters, &theirs);
   if (skip) return object_with("skip", skip);
   vjpcheck_kernel k = theirs;
-  k.forward = k.forward ? beating_forward : NULL;
-  k.backward = k.backward ? plain_backward : NULL;
+  k.forward = k.forward ? beating_forward : nullptr;
+  k.backward = k.backward ? plain_backward : nullptr;
   k.context = &theirs;
   g_auto(trial) t = {.options.edges = cJSON_IsTrue(json_at(request, "edges")),
                      .wants_values = cJSON_IsTrue(json_at(request, "simplify")),
                      .saved_values = json_at(request, "values"),
                      .result = case_new("", "")};
   json_seed(request, &t.options.seed);
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   g_autoptr(problem) p = problem_of_kernel(&k, &t.options, &error);
   if (!p) return object_with("error", error->message);
   trial_check_problem(&t, p);
@@ -73,8 +73,8 @@ static cJSON *answer_bridge(const vjpcheck_op *op, const int64_t *parameters) {
   g_autoptr(vjpcheck_graph) g = builder_new();
   const char *skip = op->bridge(parameters, g);
   if (skip) return object_with("skip", skip);
-  g_autoptr(GString) forward = g_string_new(NULL), backward = g_string_new(NULL);
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GString) forward = g_string_new(nullptr), backward = g_string_new(nullptr);
+  g_autoptr(GError) error = nullptr;
   if (!builder_write(g, forward, backward, &error)) return object_with("error", error->message);
   cJSON *answer = object_with("forward", forward->str);
   cJSON_AddStringToObject(answer, "backward", backward->str);
@@ -105,8 +105,8 @@ static cJSON *greeting(const vjpcheck_op *ops) {
 
 /* A plug-in that claims a built-in declares no parameters, and gets the built-in's, in their order. */
 static cJSON *answer_request(const vjpcheck_op *op, const cJSON *request) {
-  int64_t parameters[MAX_DIMENSIONS] = {0}, *next = parameters;
-  const cJSON *item = NULL;
+  int64_t parameters[MAX_DIMENSIONS] = {}, *next = parameters;
+  const cJSON *item = nullptr;
   while (op->name && g_strcmp0(op->name, json_string(request, "op")) != 0) op++;
   if (!op->name) return object_with("error", "there is no such op");
   cJSON_ArrayForEach (item, json_at(request, "params"))
@@ -115,11 +115,13 @@ static cJSON *answer_request(const vjpcheck_op *op, const cJSON *request) {
 }
 
 void plugin_serve(const char *plugin) {
-  channel = fdopen(dup(STDOUT_FILENO), "w");
+  int answers = dup(STDOUT_FILENO);
+  if (answers < 0) return;
+  channel = fdopen(answers, "w");
   dup2(STDERR_FILENO, STDOUT_FILENO);
-  g_autofree char *path = g_canonicalize_filename(plugin, NULL);
+  g_autofree char *path = g_canonicalize_filename(plugin, nullptr);
   GModule *module = g_module_open(path, G_MODULE_BIND_LOCAL);
-  void *abi = NULL, *ops = NULL;
+  void *abi = nullptr, *ops = nullptr;
   if (!module || !g_module_symbol(module, "vjpcheck_plugin_abi", &abi) ||
       !g_module_symbol(module, "vjpcheck_plugin_ops", &ops)) {
     say(object_with("error", module ? "it has no VJPCHECK_PLUGIN(...)" : g_module_error()));
@@ -127,9 +129,9 @@ void plugin_serve(const char *plugin) {
   }
   say(*(int32_t *)abi == VJPCHECK_ABI ? greeting(ops)
                                       : object_with("error", "it was built with another vjpcheck.h"));
-  char *line = NULL;
+  char *line = nullptr;
   for (size_t room = 0; getline(&line, &room, stdin) > 0;) {
-    g_autoptr(cJSON) request = json_parse(line, NULL);
+    g_autoptr(cJSON) request = json_parse(line, nullptr);
     say(answer_request(ops, request));
   }
   free(line);

@@ -7,7 +7,8 @@
 #include <math.h>
 
 /* Past these, the slope of tanh and its kin is under 1e-3, and exp is lost beside 1. */
-static const double SATURATION = 4, EXP_RANGE = 20;
+constexpr double SATURATION = 4;
+constexpr double EXP_RANGE = 20;
 
 typedef struct {
   graph *g;
@@ -22,7 +23,7 @@ static value difference(graph *g, value a, value b) { return op_convert(g, op_su
  * slope even where the first bound holds. */
 static value decided_on(const graph *g, const node *n, int k) {
   const node *inner = behind_aliases(g, n->in.at[k]);
-  cell threshold = {0}, bound = {0};
+  cell threshold = {}, bound = {};
   if ((inner->op != OP_MAXIMUM && inner->op != OP_MINIMUM) || !constant_cell(g, n->in.at[!k], &threshold) ||
       !type_equal(&inner->type, type_of(g, n->in.at[k])))
     return n->in.at[k];
@@ -35,7 +36,7 @@ static value decided_on(const graph *g, const node *n, int k) {
 
 /* A test for equality, or against an infinity, has no second side at a smooth point. */
 static value own_margin(graph *g, const node *n) {
-  cell c = {0};
+  cell c = {};
   if (n->in.n == 0 || n->count == 0 || !is_float(g, n->in.at[0])) return NO_VALUE;
   for (int k = 0; k < n->in.n; k++)
     if (constant_cell(g, n->in.at[k], &c) && !isfinite(c.f)) return NO_VALUE;
@@ -160,7 +161,7 @@ static value *steered_cotangents(const problem *p) {
 
 /* For a decision between a value and a constant, that value; otherwise NO_VALUE. */
 static value thresholded(const graph *g, const branch *b, double *threshold) {
-  cell c = {0};
+  cell c = {};
   for (int k = 0; k < 2 && b->can_move && b->at->in.n == 2 && is_float(g, b->at->in.at[0]); k++)
     if (constant_cell(g, b->at->in.at[!k], &c)) {
       *threshold = c.f;
@@ -172,7 +173,8 @@ static value thresholded(const graph *g, const branch *b, double *threshold) {
 /* A backward that decides on the same value as the forward, but elsewhere, may be wrong only in between. */
 static void add_windows(graph *g, GArray *found) {
   /* By value: the forward's thresholds on it. */
-  g_autoptr(GHashTable) forward = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+  g_autoptr(GHashTable) forward =
+      g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_array_unref);
   for (guint i = 0; i < found->len; i++) {
     const branch *b = &g_array_index(found, branch, i);
     double ours = 0;
@@ -237,7 +239,7 @@ GArray *find_branches(const problem *p, const role *roles) {
     const node *n = node_at(g, v);
     if (!needed[v] || n->count == 0 || !(moves[v] || redraws[v])) continue;
     bool compound = n->type.element == I1 && (n->op == OP_AND || n->op == OP_OR || n->op == OP_REDUCE);
-    const role *tested = n->op == OP_COMPARE ? role_behind(g, (role *)roles, n->in.at[0]) : NULL;
+    const role *tested = n->op == OP_COMPARE ? role_behind(g, (role *)roles, n->in.at[0]) : nullptr;
     branch b = {n,
                 !in_forward(p, v),
                 op_has(n->op, FLATTENS),

@@ -55,5 +55,5 @@ void coverage_mark(const coverage *c, const branch *b, bool positive, side_state
 bool coverage_lacks(const coverage *c, const branch *b, bool positive);
 /* The lines, ascending, of the decisions with a side in this state. Free with g_array_unref. */
 GArray *coverage_lines(const coverage *c, side_state state);
-/* The first branch of the forward that depends on `v` and has been seen on one side only, or NULL. */
+/* The first branch of the forward that depends on `v` and has been seen on one side only, or null. */
 const branch *coverage_gate(const coverage *c, value v, bool saturating);

@@ -9,12 +9,12 @@
 #include <math.h>
 
 /* A side is shown if its cotangents add up to this share of a typical one. */
-static const double LEAST_WEIGHT = 1e-3;
+constexpr double LEAST_WEIGHT = 1e-3;
 /* Nearer to zero than this, an exponent is the largest of a softmax, whose share cancels. */
-static const double LEAST_EXPONENT = 1e-4;
+constexpr double LEAST_EXPONENT = 1e-4;
 
 /* A margin that changes by less from point to point is a constant in disguise. */
-static const double LEAST_CHANGE = 1e-9;
+constexpr double LEAST_CHANGE = 1e-9;
 
 typedef struct {
   side_state sides[2];
@@ -30,8 +30,9 @@ static void *key_of(const branch *b) {
 }
 
 coverage *coverage_new(const role *roles) {
-  return g_memdup2(&(coverage){.roles = roles, .records = g_hash_table_new_full(NULL, NULL, NULL, g_free)},
-                   sizeof(coverage));
+  return g_memdup2(
+      &(coverage){.roles = roles, .records = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free)},
+      sizeof(coverage));
 }
 
 void coverage_free(coverage *c) {
@@ -117,7 +118,7 @@ bool coverage_lacks(const coverage *c, const branch *b, bool positive) {
 
 GArray *coverage_lines(const coverage *c, side_state state) {
   GArray *lines = g_array_new(FALSE, FALSE, sizeof(int));
-  g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+  g_autoptr(GHashTable) listed = g_hash_table_new(nullptr, nullptr);
   for (guint i = 0; i < 2 * c->branches->len; i++) {
     const branch *b = branch_at(c, i / 2);
     bool counts = !b->saturates && !b->is_bound && coverage_lacks(c, b, i % 2) &&
@@ -139,5 +140,5 @@ const branch *coverage_gate(const coverage *c, value v, bool saturating) {
         coverage_state(c, b, !(i % 2)) >= (saturating ? SIDE_SHOWN : SIDE_REACHED))
       return b;
   }
-  return NULL;
+  return nullptr;
 }

@@ -8,9 +8,12 @@
 #include <math.h>
 
 /* The shares of elements that are negative, are a landmark, and repeat an earlier one. */
-static const double NEGATIVES = 0.3, LANDMARKS = 0.25, REPEATS = 0.125;
+constexpr double NEGATIVES = 0.3;
+constexpr double LANDMARKS = 0.25;
+constexpr double REPEATS = 0.125;
 /* Most numbers are counts. A few are times, and two of those can still be added in 32 bits. */
-static const double LARGEST_COUNT = 1e6, LARGEST_NUMBER = 0x1p30;
+constexpr double LARGEST_COUNT = 1e6;
+constexpr double LARGEST_NUMBER = 0x1p30;
 enum { ROOM_FOR_ENDS = 8, ALIKE_EVERY = 5, LARGEST_EVERY = 8 };
 
 static int64_t below(gsl_rng *rng, double count) { return (int64_t)(gsl_rng_uniform(rng) * count); }

@@ -10,7 +10,7 @@
 
 /* A restriction is dropped if some points do without. They are a period apart, to share a style. */
 enum { ENTERING_ROUNDS = 24 };
-static const double FIRST_HEIGHT = 0.25;
+constexpr double FIRST_HEIGHT = 0.25;
 
 typedef struct {
   const problem *p;
@@ -116,7 +116,7 @@ bool domain_search(sampler *points, GError **error) {
   if (points->searched) return true;
   points->searched = true;
   search s = {points->p, points, .tries_left = points->p->effort.domain_tries};
-  g_autoptr(plan) watch = s.plan = s.p->compiled ? NULL : watch_shares(&s);
+  g_autoptr(plan) watch = s.plan = s.p->compiled ? nullptr : watch_shares(&s);
   domain_kind *domains = arena_array(points->memory, domain_kind, argument_count(s.p));
   if (descend(&s, domains, guess(&s, domains)) == 0) relax(&s, points->domains = domains);
   if (s.error) g_propagate_error(error, s.error);
@@ -125,7 +125,7 @@ bool domain_search(sampler *points, GError **error) {
 
 /* Not negative where `n` is defined. NO_VALUE if it is defined everywhere, or nearly. */
 static value domain_margin(graph *g, const node *n) {
-  cell exponent = {0};
+  cell exponent = {};
   if (n->in.n == 0 || n->count == 0 || !is_float(g, n->in.at[0])) return NO_VALUE;
   value x = n->in.at[0];
   if (n->op == OP_POWER && constant_cell(g, n->in.at[1], &exponent) && exponent.f == floor(exponent.f))
@@ -147,7 +147,7 @@ bool domain_enter(const problem *p, steerer *s) {
   }
   value outside = op_splat(g, (tensor_type){.element = F64}, 0);
   for (int i = 0; i < p->outputs.n; i++) outside = op_add(g, outside, share_not_finite(g, p->outputs.at[i]));
-  g_autoptr(plan) watch = margins.n ? steerer_plan(s, g, values_append(g, VALUES(outside), tests)) : NULL;
+  g_autoptr(plan) watch = margins.n ? steerer_plan(s, g, values_append(g, VALUES(outside), tests)) : nullptr;
   for (int round = 0; watch && round < ENTERING_ROUNDS && steerer_run(s, watch, p->forward_work); round++) {
     if (plan_output(watch, 0)->f == 0) return round > 0;
     /* One that cannot be lifted may lie in a branch that is not taken. Later rounds aim lower, for a narrow

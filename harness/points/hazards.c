@@ -6,8 +6,10 @@
 #include "kernels/ops/kernel.h"
 #include "kernels/transform/bounds.h"
 
+#include <math.h>
+
 /* exp(2 x) fits f32 below this. */
-static const double SAFE_EXPONENT = 40;
+constexpr double SAFE_EXPONENT = 40;
 
 typedef struct {
   const problem *p;
@@ -46,7 +48,7 @@ static value decided_by(const survey *s, const node *n) {
   bool binary = n->op == OP_COMPARE || n->op == OP_MAXIMUM || n->op == OP_MINIMUM;
   if ((!binary && n->op != OP_ABS && n->op != OP_SIGN) || !is_float(g, n->in.at[0])) return NO_VALUE;
   interval a = s->bounds[n->in.at[0]], b = binary ? s->bounds[n->in.at[1]] : (interval){0, 0};
-  bool is_infinite = (a.low == a.high && a.low - a.low != 0) || (b.low == b.high && b.low - b.low != 0);
+  bool is_infinite = (a.low == a.high && isinf(a.low)) || (b.low == b.high && isinf(b.low));
   if (is_infinite || a.low > b.high || b.low > a.high) return NO_VALUE;
   return behind_views(g, n->in.at[a.low == a.high && binary])->id;
 }

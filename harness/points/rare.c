@@ -8,11 +8,13 @@
 #include <math.h>
 
 /* The usual styles reach any larger constant. */
-static const double LARGEST_EPSILON = 1e-4;
+constexpr double LARGEST_EPSILON = 1e-4;
 /* An added epsilon moves a gradient of order one by about itself. This much less shows that both have it. */
-static const double SHOWN_SHARE = 0.01;
+constexpr double SHOWN_SHARE = 0.01;
 /* Data is so small here that a value goes as a power of it. Under the least power, it does not follow. */
-static const double FIRST_SCALE = 0x1p-6, LEAST_POWER = 0.4, MISSING_SHARE = 0.25;
+constexpr double FIRST_SCALE = 0x1p-6;
+constexpr double LEAST_POWER = 0.4;
+constexpr double MISSING_SHARE = 0.25;
 enum { MOST_EPSILONS = 4 };
 
 typedef struct {
@@ -23,7 +25,7 @@ typedef struct {
 static epsilon epsilon_at(const problem *p, const node *n, double agreement) {
   bool decides = n->op == OP_MAXIMUM || n->op == OP_COMPARE;
   for (int k = 0; k < 2 && (decides || n->op == OP_ADD) && is_float(p->g, n->in.at[0]); k++) {
-    cell c = {0};
+    cell c = {};
     if (constant_cell(p->g, n->in.at[k], &c) && c.f > 0 && c.f <= LARGEST_EPSILON &&
         (decides || agreement > SHOWN_SHARE * c.f))
       return (epsilon){n->in.at[!k], c.f};
@@ -66,10 +68,10 @@ static bool tests_for_nan(const node *n) {
 
 point sampler_draw_missing(sampler *s) {
   const problem *p = s->p;
-  gsl_rng *rng = NULL;
+  gsl_rng *rng = nullptr;
   for (value v = 1; v < p->known; v++) {
     const node *n = node_at(p->g, v);
-    const role *r = p->forward[v] && tests_for_nan(n) ? role_behind(p->g, s->roles, n->in.at[0]) : NULL;
+    const role *r = p->forward[v] && tests_for_nan(n) ? role_behind(p->g, s->roles, n->in.at[0]) : nullptr;
     if (!r || !is_free(r)) continue;
     if (!rng) sampler_draw_scaled(s, 0, 1);
     int i = (int)(r - s->roles);
@@ -77,5 +79,5 @@ point sampler_draw_missing(sampler *s) {
     for (int64_t k = 0; k < argument_at(p, i)->count; k++)
       if (k == 0 || gsl_rng_uniform(rng) < MISSING_SHARE) s->at[i][k].f = NAN;
   }
-  return rng ? (point)s->at : NULL;
+  return rng ? (point)s->at : nullptr;
 }

@@ -4,7 +4,7 @@
 
 role *role_behind(const graph *g, role *roles, value v) {
   const node *n = behind_views(g, v);
-  return n->op == OP_ARGUMENT ? &roles[node_number(n)] : NULL;
+  return n->op == OP_ARGUMENT ? &roles[node_number(n)] : nullptr;
 }
 
 static double fan_in(const graph *g, const node *n) {

@@ -51,7 +51,7 @@ role *roles_for(problem *p, GError **error);
 
 /* For the files of this stage. */
 role *roles_infer(const problem *p);
-/* The role of the argument that `v` is a view of, or NULL. */
+/* The role of the argument that `v` is a view of, or null. */
 role *role_behind(const graph *g, role *roles, value v);
 void roles_bound_integers(const problem *p, role *roles);
 void roles_find_masks(const problem *p, role *roles);

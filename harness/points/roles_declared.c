@@ -7,10 +7,10 @@
 
 static bool apply_range(const program *p, const char *option, role *roles, GError **error) {
   static const char usage[] = "--range takes NAME=LOW:HIGH, with LOW at most HIGH";
-  const char *text = NULL;
+  const char *text = nullptr;
   int i = program_split_option(p, option, usage, &text, error);
   if (i < 0) return false;
-  char *colon = NULL, *end = "";
+  char *colon = nullptr, *end = "";
   double low = g_ascii_strtod(text, &colon), high = *colon == ':' ? g_ascii_strtod(colon + 1, &end) : NAN;
   if (colon == text || !(low <= high) || !isfinite(high - low) || end == colon + 1 || *end)
     return refuse(error, "%s, not %s", usage, option);
@@ -70,7 +70,7 @@ static bool apply_options(problem *p, role *roles, GError **error) {
   for (char **option = o->ranges; option && *option; option++)
     if (!apply_range(file, *option, roles, error)) return false;
   for (char **option = o->model.inputs; option && *option; option++) {
-    const cell *data = NULL;
+    const cell *data = nullptr;
     int i = program_read_input(file, *option, p->g->memory, &data, error);
     if (i < 0) return false;
     roles[i] = (role){ROLE_GIVEN, .restricted = true, .given = data};
@@ -83,7 +83,7 @@ static role declared_role(const compiled *c, int i) {
   if (i >= c->kernel->input_count) return (role){ROLE_COTANGENT};
   const vjpcheck_tensor *t = &c->kernel->inputs[i];
   role_kind kind = t->role == VJPCHECK_INDEX ? ROLE_INTEGER : t->low || t->high ? ROLE_RANGE : ROLE_DATA;
-  cell *given = t->values ? arena_array(c->memory, cell, c->inputs[i].count) : NULL;
+  cell *given = t->values ? arena_array(c->memory, cell, c->inputs[i].count) : nullptr;
   for (int64_t k = 0; given && k < c->inputs[i].count; k++)
     given[k] = buffer_read(&c->inputs[i], t->values, k);
   return (role){given ? ROLE_GIVEN : kind, .low = t->low, .high = t->high, .given = given};
@@ -92,5 +92,5 @@ static role declared_role(const compiled *c, int i) {
 role *roles_for(problem *p, GError **error) {
   role *roles = p->compiled ? arena_array(p->g->memory, role, argument_count(p)) : roles_infer(p);
   for (int i = 0; p->compiled && i < argument_count(p); i++) roles[i] = declared_role(p->compiled, i);
-  return !p->flat || apply_options(p, roles, error) ? roles : NULL;
+  return !p->flat || apply_options(p, roles, error) ? roles : nullptr;
 }

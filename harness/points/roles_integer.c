@@ -6,7 +6,8 @@
 #include <math.h>
 
 /* An integer that indexes nothing is drawn to just past what it is compared with, kept within these. */
-static const double LEAST_COMPARED = 2, MOST_COMPARED = 1000;
+constexpr double LEAST_COMPARED = 2;
+constexpr double MOST_COMPARED = 1000;
 
 /* What the uses of an integer value ask of it. */
 typedef struct {
@@ -86,7 +87,7 @@ static void find_landmarks(const graph *g, const node *n, role *roles) {
   for (int k = 0; k < 2; k++) {
     const node *x = behind_views(g, n->in.at[k]);
     while (x->op == OP_CONVERT) x = behind_views(g, x->in.at[0]);
-    cell c = {0};
+    cell c = {};
     role *r = role_behind(g, roles, x->id);
     if (!r || r->kind != ROLE_INTEGER || r->distinct || !constant_cell(g, n->in.at[1 - k], &c)) continue;
     double at = cell_to_real(element_of(g, n->in.at[1 - k]), c);
@@ -116,7 +117,7 @@ static void find_numbers(const problem *p, role *roles) {
     bool caps = n->op == OP_MINIMUM && !(indexed[v] && indexed[v]->from.line == n->from.line);
     for (int k = 0; !is_float(g, v) && k < (n->op == OP_GATHER ? 1 : n->in.n); k++)
       capped[n->in.at[k]] |= caps || (capped[v] && n->type.element != I1);
-    role *r = n->op == OP_ARGUMENT ? &roles[node_number(n)] : NULL;
+    role *r = n->op == OP_ARGUMENT ? &roles[node_number(n)] : nullptr;
     if (r)
       r->is_number =
           r->kind == ROLE_INTEGER && !indexed[v] && (!r->indexes || capped[v]) && n->type.element != I1;

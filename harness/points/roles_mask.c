@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* BERT's -10000 is the smallest that people use to hide a score. */
-static const double LEAST_HIDING = 1e4;
+constexpr double LEAST_HIDING = 1e4;
 enum { DEEPEST_MASK = 12 };
 
 bool role_holds(const role *r, double x) {
@@ -51,7 +51,7 @@ static void find_additive_masks(const problem *p, role *roles) {
       value x = n->in.at[k];
       scores[x] |= (scores[v] && passes) || n->op == OP_EXP || n->op == OP_LOGISTIC || takes_a_maximum(n);
       added[x] |= (added[v] && passes) || (scores[v] && (n->op == OP_ADD || n->op == OP_SUBTRACT));
-      cell c = {0};
+      cell c = {};
       if (n->op != OP_MULTIPLY || !added[v] || !is_float(g, v) || !constant_cell(g, n->in.at[!k], &c) ||
           !(fabs(c.f) >= dtype_round(n->type.element, LEAST_HIDING)))
         continue;
@@ -65,7 +65,7 @@ static void find_additive_masks(const problem *p, role *roles) {
 static void note_equality(const graph *g, const node *n, role *roles) {
   for (int k = 0; k < 2; k++) {
     role *r = role_behind(g, roles, n->in.at[k]);
-    cell c = {0};
+    cell c = {};
     if (r && is_free(r) && constant_cell(g, n->in.at[!k], &c) && isfinite(c.f) && !role_holds(r, c.f) &&
         r->landmark_count < MOST_LANDMARKS)
       r->landmarks[r->landmark_count++] = c.f;

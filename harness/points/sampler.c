@@ -40,16 +40,20 @@ static const style gentle_styles[] = {
 static const style compiled_styles[] = {{1.5, 1, 1, UNIFORM}, {8, 1, 1, UNIFORM}, {0.25, 1, 1, UNIFORM}};
 
 /* Uniform weights of variance 1.5 / fan-in keep activations of order one, with or without ReLUs. */
-static const double WEIGHT_VARIANCE = 1.5, BIAS_SIZE = 0.3, LEAST_RATE = 0.05, MOST_RATE = 0.25;
+constexpr double WEIGHT_VARIANCE = 1.5;
+constexpr double BIAS_SIZE = 0.3;
+constexpr double LEAST_RATE = 0.05;
+constexpr double MOST_RATE = 0.25;
 /* A larger constant is a mask or a sentinel, which no input is meant to come near. */
-static const double LARGEST_THRESHOLD = 1e8;
+constexpr double LARGEST_THRESHOLD = 1e8;
 /* Gates that all lie this far to one side stay open along a whole sequence. */
-static const double CENTRE = 4;
+constexpr double CENTRE = 4;
 /* A domain's open end is kept this far away. */
-static const double CLEARANCE = 0.02;
+constexpr double CLEARANCE = 0.02;
 
 /* The shares of a point's rows of data, and of its biases and gains, that are given another size. */
-static const double SPREAD_ROWS = 0.5, SPREAD_CHANNELS = 0.125;
+constexpr double SPREAD_ROWS = 0.5;
+constexpr double SPREAD_CHANNELS = 0.125;
 
 enum { CHUNK = 1 << 15 };
 
@@ -70,7 +74,7 @@ static void find_thresholds(sampler *s) {
     const node *n = node_at(g, v);
     if (n->op != OP_COMPARE && n->op != OP_MAXIMUM && n->op != OP_MINIMUM) continue;
     for (int k = 0; k < 2 && is_float(g, n->in.at[k]); k++) {
-      cell c = {0};
+      cell c = {};
       bool usable = constant_cell(g, n->in.at[k], &c) && c.f != 0 && fabs(c.f) < LARGEST_THRESHOLD;
       for (int t = 0; t < s->threshold_count; t++) usable &= s->thresholds[t] != c.f;
       if (usable && s->threshold_count < MOST_THRESHOLDS) s->thresholds[s->threshold_count++] = c.f;
@@ -89,7 +93,7 @@ static bool inputs_fit(const problem *p, GError **error) {
 
 sampler *sampler_new(problem *p, uint64_t seed, GError **error) {
   role *roles = roles_for(p, error);
-  if (!roles || !inputs_fit(p, error)) return NULL;
+  if (!roles || !inputs_fit(p, error)) return nullptr;
   arena *memory = p->g->memory;
   sampler s = {memory, p, roles, seed, .at = arena_array(memory, cell *, argument_count(p))};
   find_thresholds(&s);

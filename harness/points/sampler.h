@@ -20,8 +20,8 @@ typedef struct {
   const problem *p;
   role *roles;
   uint64_t seed;
-  point extra;          /* one that must be visited besides those drawn, or NULL */
-  domain_kind *domains; /* by argument: where the results are finite. NULL unless a search found that. */
+  point extra;          /* one that must be visited besides those drawn, or null */
+  domain_kind *domains; /* by argument: where the results are finite. null unless a search found that. */
   bool searched;
   cell **at;
   int threshold_count;
@@ -31,7 +31,7 @@ typedef struct {
 /* It lives as long as `p`, in which it notes the roles. */
 sampler *sampler_new(problem *p, uint64_t seed, GError **error);
 
-/* `domains` has one entry per argument, or is NULL. A point is valid until the next draw. */
+/* `domains` has one entry per argument, or is null. A point is valid until the next draw. */
 point sampler_draw(sampler *s, int number, const domain_kind *domains);
 /* Within the sampler's domains, in the first style, but with data that is `scale` times as large. */
 point sampler_draw_scaled(sampler *s, int number, double scale);
@@ -61,7 +61,7 @@ bool sampler_is_landmark(const sampler *s, double x);
 /* rare.c: the scales of data at which the forward's epsilons take over, as an array of double. An added one
  * is left out if the gradients agree so well that it has been checked. */
 GArray *sampler_epsilon_scales(sampler *s, double agreement, GError **error);
-/* With NaN in some elements of each argument that the forward tests for it. NULL if there is none. */
+/* With NaN in some elements of each argument that the forward tests for it. null if there is none. */
 point sampler_draw_missing(sampler *s);
 
 /* hazards.c: false if the graph's ops alone show that special points, or large ones, can find nothing. */

@@ -16,7 +16,10 @@ typedef enum {
 
 /* A compiled kernel's point costs hundreds of calls, so it gets few, with every input at its edges. */
 static const special_kind COMPILED_KINDS[] = {SOME_ZEROS, FEW_LEVELS, SOME_LANDMARKS, ALL_ZERO};
-static const double SOME = 0.3, LOW_LEVEL = 0.375, HIGH_LEVEL = 1.25, BETWEEN_LEVELS = 0.6;
+constexpr double SOME = 0.3;
+constexpr double LOW_LEVEL = 0.375;
+constexpr double HIGH_LEVEL = 1.25;
+constexpr double BETWEEN_LEVELS = 0.6;
 /* At one large point all data is near the limit, where sums are largest. */
 enum { SLICE_PERIOD = 8, ALL_LARGE = 4 };
 /* exp(2 x) still fits f32 at this size. Data that meets weights is smaller, so that their products reach it.
@@ -90,18 +93,18 @@ static bool is_allowed(const shaper *h, int i, double x) {
 
 static bool can_be_special(const role *r) { return is_free(r) || r->kind == ROLE_RANGE; }
 
-/* The last argument before this one that has its shape, or NULL. */
+/* The last argument before this one that has its shape, or null. */
 static const cell *twin_of(const sampler *s, int i) {
   for (int other = i - 1; other >= 0; other--)
     if (can_be_special(&s->roles[other]) &&
         dims_equal(&argument_at(s->p, other)->type.shape, &argument_at(s->p, i)->type.shape))
       return s->at[other];
-  return NULL;
+  return nullptr;
 }
 
 static void make_special(const shaper *h, int i) {
   int64_t count = argument_at(h->s->p, i)->count, lone = (int64_t)(gsl_rng_uniform(h->rng) * (double)count);
-  const cell *twin = h->kind == COPIES ? twin_of(h->s, i) : NULL;
+  const cell *twin = h->kind == COPIES ? twin_of(h->s, i) : nullptr;
   for (int64_t k = 0; k < count; k++) {
     double x = special_value(h, i, k, lone, twin);
     if (is_allowed(h, i, x)) h->s->at[i][k].f = x;

@@ -9,15 +9,19 @@
 #include <string.h>
 
 /* A side is entered by this share of the way to it, and each step must leave at most this much to go. */
-static const double OVERSHOOT = 0.25, LEAST_PROGRESS = 0.8;
+constexpr double OVERSHOOT = 0.25;
+constexpr double LEAST_PROGRESS = 0.8;
 enum { ACROSS_STEPS = 6, EDGE_STEPS = 12, LIFT_STEPS = 8, HALVINGS = 8 };
 /* Relative to the inputs: ten times the margin within which a decision counts as tied, and many times
  * what the rounding of a constant can move a threshold. */
-static const double LEAST_CLEARANCE = 1e-5, ROUNDINGS_OF_CLEARANCE = 64;
+constexpr double LEAST_CLEARANCE = 1e-5;
+constexpr double ROUNDINGS_OF_CLEARANCE = 64;
 /* The work of moving an element, of planning a node, and of looking at one. */
-static const double STEP_WORK = 4, PLANNING_WORK = 4000, COPYING_WORK = 10;
+constexpr double STEP_WORK = 4;
+constexpr double PLANNING_WORK = 4000;
+constexpr double COPYING_WORK = 10;
 /* Past this an input no longer stands for anything that a graph is given. */
-static const double LARGEST_INPUT = 1e9;
+constexpr double LARGEST_INPUT = 1e9;
 
 struct steerer {
   const problem *p;
@@ -27,7 +31,7 @@ struct steerer {
   int count;
   double spent;
   const cell **at;
-  cell **moved, **before, **start; /* now, and before the last step and search; NULL for one that stays */
+  cell **moved, **before, **start; /* now, and before the last step and search; null for one that stays */
   double *unit;                    /* by argument: its root mean square, in which steps are measured */
 };
 
@@ -42,7 +46,7 @@ static cell **moving_buffers(const steerer *s) {
 }
 
 steerer *steerer_new(const sampler *points, double work, GError **error) {
-  double clearance = ROUNDINGS_OF_CLEARANCE * coarsest_rounding(points->p->g, NULL);
+  double clearance = ROUNDINGS_OF_CLEARANCE * coarsest_rounding(points->p->g, nullptr);
   steerer s = {
       points->p, points->roles, work, MAX(LEAST_CLEARANCE, clearance), error, argument_count(points->p)};
   s.at = arena_array(points->memory, const cell *, s.count);
@@ -66,7 +70,7 @@ bool steerer_spend(steerer *s, double work) { return (s->spent += work) < s->bud
 double steerer_spent(const steerer *s) { return s->spent; }
 
 plan *steerer_plan(steerer *s, const graph *g, values outputs) {
-  return *s->error ? NULL : plan_new(g, outputs, s->error);
+  return *s->error ? nullptr : plan_new(g, outputs, s->error);
 }
 
 bool steerer_run(steerer *s, plan *p, double work) {
@@ -104,7 +108,7 @@ static value objective_start(steerer *s, objective *o, value margin) {
   const graph *source = s->p->g;
   o->g = graph_new();
   g_autofree value *map = graph_bind(source, graph_arguments_like(o->g, source, graph_arguments(source)));
-  return graph_transform(o->g, source, VALUES(margin), map, see_through, NULL).at[0];
+  return graph_transform(o->g, source, VALUES(margin), map, see_through, nullptr).at[0];
 }
 
 static double evaluate(steerer *s, const objective *o, plan *p) {
@@ -114,8 +118,8 @@ static double evaluate(steerer *s, const objective *o, plan *p) {
 static void objective_finish(steerer *s, objective *o, value scalar) {
   value *inputs = values_new(o->g, s->count);
   for (int i = 0; i < s->count; i++) inputs[i] = s->moved[i] ? graph_arguments(o->g).at[i] : NO_VALUE;
-  values gradients =
-      reverse_mode(o->g, VALUES(scalar), VALUES(op_like(o->g, scalar, 1)), (values){s->count, inputs}, NULL);
+  values gradients = reverse_mode(o->g, VALUES(scalar), VALUES(op_like(o->g, scalar, 1)),
+                                  (values){s->count, inputs}, nullptr);
   o->work = graph_work(o->g, VALUES(scalar)) + STEP_WORK * s->p->elements;
   steerer_spend(s, PLANNING_WORK * o->g->size + COPYING_WORK * s->p->g->size);
   o->alone = steerer_plan(s, o->g, VALUES(scalar));
@@ -173,7 +177,7 @@ static bool step_towards(steerer *s, objective *o, double target) {
 }
 
 bool steer_to_edge(steerer *s, value margin) {
-  g_auto(objective) o = {0};
+  g_auto(objective) o = {};
   value m = objective_start(s, &o, margin), size = op_unary(o.g, OP_ABS, m);
   graph *g = o.g;
   /* An exact zero is a tie that the graph makes by itself, and no step will undo. */
@@ -190,7 +194,7 @@ bool steer_to_edge(steerer *s, value margin) {
 }
 
 bool steer_across(steerer *s, value margin, double depth) {
-  g_auto(objective) o = {0};
+  g_auto(objective) o = {};
   value m = objective_start(s, &o, margin);
   objective_finish(s, &o, op_reduce_all(o.g, OP_MAXIMUM, m));
   double target = NAN, before = INFINITY;
@@ -215,7 +219,7 @@ static int64_t count_positive(steerer *s, plan *margin, int64_t count) {
 }
 
 bool steer_lift(steerer *s, value margin, double height) {
-  g_auto(objective) o = {0};
+  g_auto(objective) o = {};
   value m = objective_start(s, &o, margin);
   graph *g = o.g;
   value low = op_binary(g, OP_AND, op_compare_to(g, LT, m, 0), op_unary(g, OP_IS_FINITE, m));

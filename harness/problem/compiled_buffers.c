@@ -79,7 +79,7 @@ static void add_buffers(compiled *c, graph *g) {
 
 problem *problem_of_kernel(const vjpcheck_kernel *k, const check_options *options, GError **error) {
   int64_t elements = 0;
-  if (!validate(k, &elements, error)) return NULL;
+  if (!validate(k, &elements, error)) return nullptr;
   graph *g = graph_new();
   compiled *c = arena_alloc(g->memory, sizeof *c);
   *c = (compiled){g->memory, k, k->precision == VJPCHECK_F32 ? F32 : F64, .elements = elements};
@@ -96,7 +96,7 @@ problem *problem_of_kernel(const vjpcheck_kernel *k, const check_options *option
   if (!(k->flags & VJPCHECK_IN_PLACE) || (can_alias && !(k->flags & VJPCHECK_ACCUMULATES)))
     return g_steal_pointer(&p);
   refuse(error, "VJPCHECK_IN_PLACE needs a variable input 0 as large as output 0, and no accumulation");
-  return NULL;
+  return nullptr;
 }
 
 cell buffer_read(const buffer *b, const void *data, int64_t i) {
@@ -128,9 +128,9 @@ static void load(buffer *list, int count, point from) {
 void compiled_load(compiled *c, point at) {
   load(c->inputs, c->kernel->input_count, at);
   load(c->cotangents, c->kernel->output_count, at + c->kernel->input_count);
-  load(c->gradients, c->kernel->input_count, NULL);
-  load(c->outputs, c->kernel->output_count, NULL);
-  c->offence = NULL;
+  load(c->gradients, c->kernel->input_count, nullptr);
+  load(c->outputs, c->kernel->output_count, nullptr);
+  c->offence = nullptr;
 }
 
 bool compiled_accuse(compiled *c, reason offence) {
@@ -179,7 +179,7 @@ bool compiled_backward(compiled *c, double start, uint32_t wanted, bool in_place
   addresses(c->gradients, gradients);
   for (int i = 0; i < k->input_count; i++) {
     buffer_fill(&c->gradients[i], start);
-    if (!(wanted >> i & 1)) gradients[i] = NULL;
+    if (!(wanted >> i & 1)) gradients[i] = nullptr;
   }
   for (buffer *y = c->outputs; y < c->outputs + k->output_count; y++) memcpy(y->copy, y->data, y->bytes);
   if (in_place) cotangents[0] = memcpy(c->gradients[0].data, cotangents[0], c->cotangents[0].bytes);

@@ -1,16 +1,26 @@
 #include "harness/problem/problem.h"
 
 /* Work is in additions, of which a core does some billions in a second. */
-static const double POINTS_WORK = 2e9, STEERING_WORK = 2e9, DOMAIN_WORK = 1e10, SPECIAL_WORK = 2e9,
-                    EDGES_WORK = 2e10, SPARE_WORK = 2e8;
+constexpr double POINTS_WORK = 2e9;
+constexpr double STEERING_WORK = 2e9;
+constexpr double DOMAIN_WORK = 1e10;
+constexpr double SPECIAL_WORK = 2e9;
+constexpr double EDGES_WORK = 2e10;
+constexpr double SPARE_WORK = 2e8;
 /* For the numeric oracle. A campaign has thousands of cases, so each gets less. */
-static const double JACOBIAN_WORK = 2e7, CAMPAIGN_JACOBIAN_WORK = 1e6, PROBES_WORK = 2e7;
+constexpr double JACOBIAN_WORK = 2e7;
+constexpr double CAMPAIGN_JACOBIAN_WORK = 1e6;
+constexpr double PROBES_WORK = 2e7;
 /* Past either of these a problem is large. */
-static const double LARGE_WORK = 2e7, LARGE_ELEMENTS = 5e5;
+constexpr double LARGE_WORK = 2e7;
+constexpr double LARGE_ELEMENTS = 5e5;
 /* What things cost: drawing, comparing and displacing an element; then, in points, one that differs, a
  * special one, an edge, and all the steering that a verdict is worth. */
-static const double ELEMENT_WORK = 60, DIFFERING_COST = 100, SPECIAL_COST = 6, EDGE_COST = 100,
-                    STEERING_COST = 60;
+constexpr double ELEMENT_WORK = 60;
+constexpr double DIFFERING_COST = 100;
+constexpr double SPECIAL_COST = 6;
+constexpr double EDGE_COST = 100;
+constexpr double STEERING_COST = 60;
 
 /* Every count of points but 1 matters: at each point, half of a ReLU's units are hidden. */
 enum { MOST_POINTS = 48, PERSISTENCE = 3, LEAST_ATTEMPTS = 4, FEW_ATTEMPTS = 12 };

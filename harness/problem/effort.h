@@ -2,8 +2,6 @@
  * points and tries there are, never which rules apply. */
 #pragma once
 
-#include <stdbool.h>
-
 typedef struct {
   int points, attempts; /* drawn points: those planned, and the most while the evidence is thin */
   int thorough_points;  /* the first so many may be differenced element by element */

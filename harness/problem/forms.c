@@ -8,13 +8,13 @@
 enum { MOST_LISTED = 6 };
 
 const char *draft_list(const draft *d, const bool *marked) {
-  g_autoptr(GString) list = g_string_new(NULL);
+  g_autoptr(GString) list = g_string_new(nullptr);
   int count = 0;
   for (int i = 0; i < d->inputs.n; i++)
     if (marked[i] && count++ < MOST_LISTED)
       g_string_append_printf(list, "%s%s", count > 1 ? ", " : "", d->p->names[i]);
   if (count > MOST_LISTED) g_string_append_printf(list, " and %d more", count - MOST_LISTED);
-  return count ? arena_string(d->g->memory, list->str) : NULL;
+  return count ? arena_string(d->g->memory, list->str) : nullptr;
 }
 
 void draft_note(const draft *d, const char *what, const bool *marked) {
@@ -65,7 +65,7 @@ static void claim_all(const draft *d, values gradients, const int *owners) {
  */
 static bool claim_by_shape(const draft *d, values gradients, int first, GError **error) {
   const char *path = programs_last(&d->p->files)->path;
-  const bool *allowed = gradients.n == count_floats(d, d->selected) ? d->selected : NULL;
+  const bool *allowed = gradients.n == count_floats(d, d->selected) ? d->selected : nullptr;
   g_autofree int *owners = g_new(int, gradients.n + 1), *other = g_new(int, gradients.n + 1);
   if (!match(d, gradients, allowed, false, owners) || !match(d, gradients, allowed, true, other))
     return refuse(error, "%s: the results from number %d on do not have the shapes of the chosen arguments",
@@ -84,7 +84,7 @@ bool infer_pair(const draft *d, GError **error) {
   const char *path = d->p->files.backward->path;
   /* JAX gives an integer input a placeholder for a gradient. */
   values gradients = values_floats(d->g, d->g, d->results);
-  const bool *allowed = gradients.n == count_floats(d, NULL) ? NULL : d->selected;
+  const bool *allowed = gradients.n == count_floats(d, nullptr) ? nullptr : d->selected;
   g_autofree int *owners = g_new(int, gradients.n + 1);
   if (d->p->outputs.n == 0) return refuse(error, "%s: the forward has no float result", d->file->path);
   if (argument_count(d->p) == d->inputs.n) return claim_by_shape(d, gradients, 0, error);
@@ -123,15 +123,15 @@ static bool is_fused(const draft *d, values floats, int count) {
     if (r < count && reads[floats.at[r]]) return false;
     reading += reads[floats.at[r]];
   }
-  g_autofree int *owners = g_new(int, gradients.n);
-  return reading > 0 && match(&inputs, gradients, NULL, false, owners);
+  g_autofree int *owners = g_new(int, (guint)gradients.n);
+  return reading > 0 && match(&inputs, gradients, nullptr, false, owners);
 }
 
 static bool infer_fused(const draft *d, values floats, int count, GError **error) {
   problem *p = d->p;
   draft inputs = *d;
   inputs.inputs.n -= count;
-  for (int i = inputs.inputs.n; i < d->inputs.n; i++) p->names[i] = NULL;
+  for (int i = inputs.inputs.n; i < d->inputs.n; i++) p->names[i] = nullptr;
   p->form = FORM_FUSED;
   p->outputs = values_take(floats, count);
   p->cotangents = values_drop(d->inputs, inputs.inputs.n);
@@ -146,7 +146,7 @@ bool infer_single_function(const draft *d, GError **error) {
   values gradients = values_floats(d->g, d->g, values_drop(d->results, d->results.n > 0));
   g_autofree int *owners = g_new(int, gradients.n + 1);
   bool has_gradients = gradients.n > 0 && count_of(d->g, d->results.at[0]) == 1 &&
-                       is_float(d->g, d->results.at[0]) && match(d, gradients, NULL, false, owners);
+                       is_float(d->g, d->results.at[0]) && match(d, gradients, nullptr, false, owners);
   values floats = values_floats(d->g, d->g, d->results);
   int count = MIN(floats.n, d->inputs.n) - 1;
   while (count > 0 && !is_fused(d, floats, count)) count--;

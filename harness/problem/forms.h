@@ -21,7 +21,7 @@ bool *find_selection(const program *p, const check_options *o, GError **error);
 bool *find_stops(const program *p, const check_options *o, GError **error);
 /* In the flat graph: a value of the forward's file by name, or one of its results by number. */
 value draft_find(const draft *d, const char *key, GError **error);
-/* "%a, %b and 3 more", for the inputs that are marked. NULL if none is. */
+/* "%a, %b and 3 more", for the inputs that are marked. null if none is. */
 const char *draft_list(const draft *d, const bool *marked);
 void draft_note(const draft *d, const char *what, const bool *marked);
 void draft_set_loss(const draft *d, form f, value loss);

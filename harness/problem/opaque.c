@@ -5,7 +5,7 @@
 #include "kernels/ops/build.h"
 
 static bool keeps_fraction(const graph *g, const node *n, int k, int fraction_bits) {
-  cell c = {0};
+  cell c = {};
   bool is_fixed = n->in.n == 2 && constant_cell(g, n->in.at[!k], &c);
   if (n->op == OP_AND && is_fixed) return c.i & ((INT64_C(1) << fraction_bits) - 1);
   if ((n->op == OP_SHIFT_RIGHT || n->op == OP_SHIFT_RIGHT_SIGNED) && is_fixed)
@@ -24,7 +24,7 @@ static value next_passage(const problem *p, const bool *smooth, const value *sou
 
 void find_opaque_claims(problem *p) {
   const graph *g = p->g;
-  g_autofree value *sources = NULL; /* by integer value: the float whose fraction it holds */
+  g_autofree value *sources = nullptr; /* by integer value: the float whose fraction it holds */
   for (value v = 1; v < p->known; v++) {
     const node *n = node_at(g, v);
     if (!p->forward[v] || is_float(g, v)) continue;
@@ -37,7 +37,7 @@ void find_opaque_claims(problem *p) {
       if (source && keeps_fraction(g, n, k, dtype_precision(element_of(g, source)) - 1)) sources[v] = source;
     }
   }
-  g_autofree bool *smooth = sources ? smooth_cone(g, p->outputs) : NULL;
+  g_autofree bool *smooth = sources ? smooth_cone(g, p->outputs) : nullptr;
   for (value v = NO_VALUE; sources && (v = next_passage(p, smooth, sources, v));) {
     g_autofree bool *before = smooth_cone(g, VALUES(sources[node_at(g, v)->in.at[0]]));
     for (claim *c = p->claims; c < p->claims + p->claim_count; c++)

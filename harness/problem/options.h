@@ -15,7 +15,7 @@ typedef struct {
   bool is_right, has_other_loss;
 } gradient_choice;
 
-/* Lists end in NULL, or are NULL. The values of --input are in `model`. */
+/* Lists end in null, or are null. The values of --input are in `model`. */
 typedef struct {
   uint64_t seed;
   oracle_choice oracle;

@@ -35,7 +35,7 @@ typedef void definer(const void *context, point at, arena *memory, const cell **
 typedef struct {
   graph *g;
   check_options options;
-  const char **names; /* by argument; NULL for a cotangent */
+  const char **names; /* by argument; null for a cotangent */
   form form;
   values outputs, cotangents;
   claim *claims; /* nearest the outputs first */
@@ -54,7 +54,7 @@ typedef struct {
 
   /* A bridge is only claimed at smooth points. */
   bool is_bridge;
-  definer *define; /* or NULL */
+  definer *define; /* or null */
   const void *definition;
   int first_point;
 
@@ -69,7 +69,7 @@ typedef struct {
   effort effort;
 } problem;
 
-/* Loops whose count depends on the data are unrolled for `at`, which may be NULL. The files, and what the
+/* Loops whose count depends on the data are unrolled for `at`, which may be null. The files, and what the
  * options point to, must outlive the problem. */
 problem *problem_read(const programs *files, const check_options *options, point at, GError **error);
 problem *problem_of_kernel(const vjpcheck_kernel *kernel, const check_options *options, GError **error);

@@ -11,7 +11,7 @@
 static value find_in_file(const program *p, const char *key, GError **error) {
   guint64 number = 0;
   if (!g_ascii_isdigit(*key)) return program_find_value(p, key, error);
-  if (p->g->results.n > 0 && g_ascii_string_to_unsigned(key, 10, 0, p->g->results.n - 1, &number, NULL))
+  if (p->g->results.n > 0 && g_ascii_string_to_unsigned(key, 10, 0, p->g->results.n - 1, &number, nullptr))
     return p->g->results.at[number];
   return refuse(error, "%s: @%s has no result number %s (a value's name starts with %%)", p->path,
                 p->function, key);
@@ -27,7 +27,7 @@ bool *find_selection(const program *p, const check_options *o, GError **error) {
   char **const lists[] = {o->wrt, o->skip};
   for (int l = 0; l < 2; l++)
     for (char **key = lists[l]; key && *key; key++) {
-      if (!program_mark_arguments(p, *key, selected, l == 0, error)) return NULL;
+      if (!program_mark_arguments(p, *key, selected, l == 0, error)) return nullptr;
     }
   return g_steal_pointer(&selected);
 }
@@ -36,7 +36,7 @@ bool *find_stops(const program *p, const check_options *o, GError **error) {
   g_autofree bool *stops = g_new0(bool, p->g->size);
   for (char **key = o->stops; key && *key; key++) {
     value v = program_find_value(p, *key, error);
-    if (!v) return NULL;
+    if (!v) return nullptr;
     stops[v] = true;
   }
   return g_steal_pointer(&stops);
@@ -75,7 +75,7 @@ static bool inline_backward(const program *backward, straightener *into, values 
   values given = values_append(flat, saved, cotangents);
   if (saved.n == 0 || graph_arguments(backward->g).n != given.n) given = values_append(flat, inputs, given);
   if (!accepts(backward, flat, given, error)) return false;
-  into->stops = NULL;
+  into->stops = nullptr;
   into->passes_straight = false;
   g_autofree value *map = straighten(into, backward->g, given, NO_VALUES);
   graph_return(flat, values_map(flat, backward->g->results, map));
@@ -113,10 +113,10 @@ problem *problem_read(const programs *files, const check_options *o, point at, G
   int kept = forward->results.n - (files->backward ? o->saved : 0);
   if (kept < 0)
     return refuse(error, "%s: --saved is more than the forward's %d results", file->path, forward->results.n),
-           NULL;
+           nullptr;
   g_autofree bool *stops = find_stops(file, o, error),
-                  *selected = stops ? find_selection(file, o, error) : NULL;
-  if (!selected || !find_named(file, o, flat, &also, error)) return NULL;
+                  *selected = stops ? find_selection(file, o, error) : nullptr;
+  if (!selected || !find_named(file, o, flat, &also, error)) return nullptr;
 
   values outputs =
       files->backward ? values_floats(flat, forward, values_take(forward->results, kept)) : NO_VALUES;
@@ -126,7 +126,7 @@ problem *problem_read(const programs *files, const check_options *o, point at, G
   values cotangents = is_grad ? NO_VALUES : graph_arguments_like(flat, forward, outputs);
   straightener into = {flat, at, 0, stops, o->straight_through};
   flat->rewrite_context = o->planted;
-  flat->rewrite = files->backward ? NULL : o->plant;
+  flat->rewrite = files->backward ? nullptr : o->plant;
   g_autofree value *named = straighten(&into, forward, inputs, also);
   int backward_from = files->backward ? flat->size : 1;
   graph_return(flat, values_map(flat, forward->results, named));
@@ -134,8 +134,8 @@ problem *problem_read(const programs *files, const check_options *o, point at, G
   flat->rewrite = o->plant;
   if (files->backward && !flat->error &&
       !inline_backward(files->backward, &into, inputs, values_drop(flat->results, kept), cotangents, error))
-    return NULL;
-  if (flat->error) return refuse(error, "%s: %s", file->path, flat->error), NULL;
+    return nullptr;
+  if (flat->error) return refuse(error, "%s: %s", file->path, flat->error), nullptr;
 
   g_autoptr(problem) p = merge(g_steal_pointer(&flat), roots, o);
   graph *g = p->g;
@@ -147,5 +147,5 @@ problem *problem_read(const programs *files, const check_options *o, point at, G
                           : values_map(g, cotangents, p->image);
   draft d = {p,     g,       file, values_map(g, inputs, p->image), values_map(g, p->flat->results, p->image),
              named, selected};
-  return infer_form(&d, error) ? g_steal_pointer(&p) : NULL;
+  return infer_form(&d, error) ? g_steal_pointer(&p) : nullptr;
 }

@@ -8,7 +8,7 @@
 
 /* People choose a rate of at most this many digits, to within f32's rounding. */
 enum { CHOSEN_DIGITS = 2 };
-static const double SAME_RATE = 1e-6;
+constexpr double SAME_RATE = 1e-6;
 
 /* By argument, from --gradient. */
 static const value *given_gradients(const train_step *s, GError **error) {
@@ -16,12 +16,14 @@ static const value *given_gradients(const train_step *s, GError **error) {
   for (char **pair = s->d->p->options.gradients; pair && *pair; pair++) {
     g_auto(GStrv) parts = g_strsplit(*pair, "=", 2);
     int i = program_find_argument(s->d->file, parts[0], error);
-    if (i < 0 || !(given[i] = draft_find(s->d, parts[1], error))) return NULL;
+    if (i < 0) return nullptr;
+    given[i] = draft_find(s->d, parts[1], error);
+    if (!given[i]) return nullptr;
     if (is_float(s->flat, given[i]) && is_float(s->g, s->arguments.at[i]) &&
         dims_equal(shape_of(s->flat, given[i]), shape_of(s->g, s->arguments.at[i])))
       continue;
     refuse(error, "%s: %s does not have the shape of the float %s", s->d->file->path, parts[1], parts[0]);
-    return NULL;
+    return nullptr;
   }
   return given;
 }
@@ -85,7 +87,7 @@ static void claim_parameter(const train_step *s, int i, value given, const uint8
     c->held = given ? given : step_likeliest(s, i, flow);
     c->is_named = given != NO_VALUE;
   }
-  const gradient_choice *choice = p->options.choices ? &p->options.choices[i] : NULL;
+  const gradient_choice *choice = p->options.choices ? &p->options.choices[i] : nullptr;
   if (choice && choice->candidate >= 0 && choice->candidate < c->candidates.n)
     c->held = c->candidates.at[choice->candidate];
   if (choice && choice->multiple != 0) c->multiple = choice->multiple;
@@ -138,7 +140,7 @@ static bool is_chosen_number(double x) {
 static double folded_into_rate(const problem *p, value loss) {
   const node *mean = behind_aliases(p->g, loss);
   if (mean->op == OP_NEGATE) mean = behind_aliases(p->g, mean->in.at[0]);
-  cell divisor = {0}, rate = {0};
+  cell divisor = {}, rate = {};
   if (mean->op != OP_DIVIDE || !constant_cell(p->g, mean->in.at[1], &divisor)) return 1;
   for (value v = p->claims->held; v && v < p->flat->size; v++) {
     const node *n = node_at(p->flat, v);

@@ -32,7 +32,7 @@ values narrows_before(graph *g, value last, const uint8_t *flags, uint8_t marked
     if (open->len == 0) values_push(g, &found, n->id);
     for (int k = 0; k < n->in.n; k++) {
       value x = n->in.at[k];
-      if (!(flags[x] & marked) || g_array_binary_search(open, &x, compare_ints, NULL)) continue;
+      if (!(flags[x] & marked) || g_array_binary_search(open, &x, compare_ints, nullptr)) continue;
       if (flags[x] & final && (count_of(g, x) != count_of(g, last) || node_at(g, x)->in.n == 0)) return found;
       g_array_sort(g_array_append_val(open, x), compare_ints);
     }
@@ -93,7 +93,7 @@ value step_likeliest(const train_step *s, int i, const uint8_t *flow) {
 }
 
 static bool fits_parameter(const node *n, const node *x) {
-  dims each = dims_pick(&n->type.shape, &(dims){0});
+  dims each = dims_pick(&n->type.shape, &(dims){});
   for (int a = 1; a < n->type.shape.n; a++) dims_push(&each, n->type.shape.at[a]);
   return dtype_is_float(n->type.element) && (n->count == x->count || dims_equal(&each, &x->type.shape));
 }

@@ -45,10 +45,10 @@ static void weigh_rivals(const train_step *s, values losses, value loss) {
   g_autofree bool *before = graph_cone(s->g, VALUES(loss)), *after = graph_dependents(s->g, VALUES(loss));
   for (const value *rival = losses.at; rival < losses.at + losses.n; rival++) {
     opcode op = behind_aliases(s->g, *rival)->op;
-    g_autofree bool *smooth = before[*rival] || after[*rival] ? NULL : smooth_cone(s->g, VALUES(*rival));
+    g_autofree bool *smooth = before[*rival] || after[*rival] ? nullptr : smooth_cone(s->g, VALUES(*rival));
     for (int i = 0; smooth && i < s->arguments.n; i++)
       s->in_rivals[s->arguments.at[i]] |= smooth[s->arguments.at[i]];
-    p->step.loss_is_open |= smooth != NULL;
+    p->step.loss_is_open |= smooth != nullptr;
     if (before[*rival] || !after[*rival] || (op != OP_ADD && op != OP_SUBTRACT)) continue;
     p->step.loss_is_term = true;
     problem_reserve(p, (reason){REASON_TERM_OF_LOSS, .numbers = {values_find(s->d->results, loss),
@@ -60,7 +60,8 @@ bool step_find_loss(const train_step *s, value *loss, GError **error) {
   problem *p = s->d->p;
   const char *named = p->options.loss;
   if (named && strcmp(named, NO_LOSS) != 0) {
-    if (!(*loss = p->image[draft_find(s->d, named, error)])) return false;
+    *loss = p->image[draft_find(s->d, named, error)];
+    if (!*loss) return false;
     problem_note(p, "train step: the loss is %s, as --loss says", named);
     return (count_of(s->g, *loss) == 1 && is_float(s->g, *loss)) ||
            refuse(error, "%s: the loss %s is not a float scalar", s->d->file->path, named);

@@ -8,11 +8,12 @@
 /* An update takes its argument within this many ops, as x + b (y - x) takes y within the second number.
  * Weight decay takes less than this share. */
 enum { UPDATE_DEPTH = 9, AVERAGE_DEPTH = 3 };
-static const double MOST_DECAY = 0.5;
+constexpr double MOST_DECAY = 0.5;
 /* The weights of a mean, as f32 constants, add up to one this closely. */
-static const double SAME_WEIGHT = 2e-7;
+constexpr double SAME_WEIGHT = 2e-7;
 /* Stand-ins for a scalar argument: a rate, and a count of steps. */
-static const double SOME_RATE = 0.125, SOME_COUNT = 3;
+constexpr double SOME_RATE = 0.125;
+constexpr double SOME_COUNT = 3;
 
 typedef struct {
   value of;
@@ -33,7 +34,7 @@ static double factor_of(const sum *s, value v) {
   if (s->factors[n->id] == 0) {
     const cell *c = node_is_splat(n) ? n->attr
                     : n->count == 1  ? fold_constant(s->g, n->id, s->stand_ins)
-                                     : NULL;
+                                     : nullptr;
     s->factors[n->id] = c ? c->f : 1;
   }
   return s->factors[n->id];
@@ -62,12 +63,12 @@ static void read_result(const sum *s, const draft *d, int r, update *updates) {
   value result = d->results.at[r];
   g_array_set_size(s->terms, 0);
   add_terms(s, (term){result, 1});
-  const term *first = &g_array_index(s->terms, term, 0), *end = first + s->terms->len, *kept = NULL;
+  const term *first = &g_array_index(s->terms, term, 0), *end = first + s->terms->len, *kept = nullptr;
   for (const term *t = first; t < end; t++)
     if (is_like_argument(s->g, t->of, result) && (t->sums || t == first) &&
         fabs(t->weight - 1) < MOST_DECAY && (!kept || t->depth < kept->depth))
       kept = t;
-  update *u = kept ? &updates[node_number(node_at(s->g, kept->of))] : NULL;
+  update *u = kept ? &updates[node_number(node_at(s->g, kept->of))] : nullptr;
   /* A step may return a parameter both as it was and updated. */
   if (!u || u->changes) return;
   *u = (update){r, kept != first};

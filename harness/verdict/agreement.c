@@ -132,7 +132,7 @@ static void judge_elements(const comparer *c, comparison *x, const allowance *a)
 }
 
 static const cell *sampled(const comparer *c, const rounding *r, value v) {
-  return v ? rounding_output(r, values_find(c->roots, v)) : NULL;
+  return v ? rounding_output(r, values_find(c->roots, v)) : nullptr;
 }
 
 /* What moves both sides alike, as a forward that they share does, excuses nothing. */
@@ -210,7 +210,7 @@ bool compare_all(comparer *c, point at, comparison *list, int count, GError **er
   int64_t spare = MIN(elements / ELEMENTS_PER_CANCELLATION, FEW_CANCELLATIONS);
   for (int i = 0; i < count; i++) allowed[i] = hold_to_floor(c, &list[i], &list[i], spare);
 
-  g_autofree comparison *fitted = c->noise.unknown_count ? g_new0(comparison, count) : NULL;
+  g_autofree comparison *fitted = c->noise.unknown_count ? g_new0(comparison, count) : nullptr;
   bool evaluated = !fitted || fit_constants(c, at, list, count, fitted, error);
   for (int i = 0; evaluated && fitted && i < count; i++)
     if (fitted[i].got) allowed[i] = hold_to_floor(c, &list[i], &fitted[i], spare);

@@ -14,7 +14,7 @@ typedef struct {
   value got_value, want_value;
   const cell *got, *want;
   double multiple;
-  const cell *terms; /* the sum of the sizes of each element's terms, or NULL */
+  const cell *terms; /* the sum of the sizes of each element's terms, or null */
 
   /* Found: */
   mismatch worst;

@@ -4,7 +4,7 @@
 
 static const uint32_t ALL = UINT32_MAX;
 /* Scaling the cotangent by this changes how every product rounds, and a linear backward in no other way. */
-static const double RESCALE = 3;
+constexpr double RESCALE = 3;
 
 snapshot snapshot_new(const compiled *c, arena *memory) {
   snapshot s = {.epsilon = ldexp(1, 1 - dtype_precision(c->real))};

@@ -69,7 +69,7 @@ static slope_verdict ask(confirmer *c, const heading *h, const prediction *expec
 
 /* Moves the claims that `along` points at. */
 static slope_verdict probe(confirmer *c, double least_size, const char *about) {
-  prediction expected = {0};
+  prediction expected = {};
   for (int i = 0; i < c->p->claim_count; i++)
     if (c->along[c->p->claims[i].index])
       predict(c->comparisons[i].want, c->at[c->p->claims[i].index], c->direction[i], claim_size(c->p, i),
@@ -80,7 +80,7 @@ static slope_verdict probe(confirmer *c, double least_size, const char *about) {
 
 static void move_only(confirmer *c, int only) {
   for (int i = 0; i < c->p->claim_count; i++)
-    c->along[c->p->claims[i].index] = only < 0 || i == only ? c->direction[i] : NULL;
+    c->along[c->p->claims[i].index] = only < 0 || i == only ? c->direction[i] : nullptr;
 }
 
 static double least_size(const confirmer *c) {
@@ -94,7 +94,7 @@ static slope_verdict confirm_jacobian(confirmer *c) {
   for (int i = 0; i < c->p->claim_count; i++) {
     const comparison *x = &c->comparisons[i];
     for (int64_t k = 0; k < claim_size(c->p, i); k++) {
-      heading h = {NULL, c->p->claims[i].index, k, c->unit[i]};
+      heading h = {nullptr, c->p->claims[i].index, k, c->unit[i]};
       if (role_holds(&c->roles[h.argument], c->at[h.argument][k].f)) continue;
       prediction expected = {x->want[k].f * h.length, MAX(x->largest * h.length, least),
                              fabs(x->want[k].f * c->at[h.argument][k].f)};
@@ -121,7 +121,7 @@ slope_verdict confirm_difference(confirmer *c) {
   for (int i = 0; i < c->p->claim_count; i++) {
     const comparison *x = &c->comparisons[i];
     cell *u = c->direction[i];
-    c->along[c->p->claims[i].index] = x->worst.count ? u : NULL;
+    c->along[c->p->claims[i].index] = x->worst.count ? u : nullptr;
     double furthest = 0;
     for (int64_t k = 0; k < claim_size(c->p, i) && x->worst.count; k++) {
       u[k].f = x->got[k].f / x->multiple - x->want[k].f;

@@ -11,11 +11,12 @@
 
 enum { ROWS_PER_TENSOR = 128, FIT_ROUNDS = 6 };
 /* In half ulps: small enough for the slopes to be true, and far above the rounding of f64. */
-static const double SLOPE_STEP = 1e-3;
+constexpr double SLOPE_STEP = 1e-3;
 /* Slopes are kept while they cut the residual by this factor; a round that does not halve it is the last. */
-static const double GOOD_PROGRESS = 30, ANY_PROGRESS = 2;
+constexpr double GOOD_PROGRESS = 30;
+constexpr double ANY_PROGRESS = 2;
 /* Keeps unknowns that do the same thing, or nothing, where they are. */
-static const double RIDGE = 1e-13;
+constexpr double RIDGE = 1e-13;
 
 typedef struct {
   int owner;
@@ -185,8 +186,8 @@ static bool drop_the_hopeless(fitter *f, quadratic *q) {
     add_up(f, i, q);
     minimise_in_box(q, f->unknowns, shifts);
     if (!(q->constant <= MIN(size_of(f, &f->list[i]), ROWS_PER_TENSOR) * pow(HOPELESS_SHIFT, 2)))
-      f->fitted[i].got = NULL;
-    any |= f->fitted[i].got != NULL;
+      f->fitted[i].got = nullptr;
+    any |= f->fitted[i].got != nullptr;
   }
   return any;
 }

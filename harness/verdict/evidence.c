@@ -29,7 +29,7 @@ static void report_problem(const problem *p, case_result *result) {
 
 evidence *evidence_new(sampler *points, case_result *result) {
   const problem *p = points->p;
-  scope seen = p->effort.starts ? (scope){coverage_new(points->roles), power_new()} : (scope){0};
+  scope seen = p->effort.starts ? (scope){coverage_new(points->roles), power_new()} : (scope){};
   report_problem(p, result);
   evidence *e = arena_array(points->memory, evidence, 1);
   *e = (evidence){p, points, result, seen, judge_new(points, seen)};
@@ -77,7 +77,7 @@ static void fail_gradient(evidence *e, const claim *c, const claim_ruling *found
 
 void evidence_add_failure(evidence *e, point_kind kind, const visit *v, const ruling *r) {
   if (r->outcome != POINT_BROKEN && r->outcome != POINT_DIFFERS) return;
-  case_conclude(e->result, VERDICT_FAIL, r->outcome == POINT_BROKEN ? &r->why : NULL);
+  case_conclude(e->result, VERDICT_FAIL, r->outcome == POINT_BROKEN ? &r->why : nullptr);
   failure f = {*v, kind};
   bool is_news = r->outcome == POINT_BROKEN;
   for (int i = 0; i < r->p->claim_count; i++) {
@@ -150,12 +150,12 @@ bool evidence_is_thin(const evidence *e) {
   return thin;
 }
 
-/* Of an argument that `v` depends on, and that the user has restricted; or NULL. */
+/* Of an argument that `v` depends on, and that the user has restricted; or null. */
 static const role *restriction_of(const evidence *e, value v) {
   g_autofree bool *read = graph_cone(e->p->g, VALUES(v));
   for (int i = 0; i < argument_count(e->p); i++)
     if (e->points->roles[i].restricted && read[argument_at(e->p, i)->id]) return &e->points->roles[i];
-  return NULL;
+  return nullptr;
 }
 
 /* A gradient that is zero everywhere is no reason to withhold a pass. One that is only zero where the points
@@ -210,7 +210,7 @@ void evidence_conclude(evidence *e) {
   for (const claim *c = e->p->claims; c < e->p->claims + e->p->claim_count; c++) {
     reason why = conclude_claim(e, c);
     if (!weak.kind) weak = why;
-    if (gradient_of(result, c)->verdict == VERDICT_FAIL) case_conclude(result, VERDICT_FAIL, NULL);
+    if (gradient_of(result, c)->verdict == VERDICT_FAIL) case_conclude(result, VERDICT_FAIL, nullptr);
   }
   if (result->verdict != VERDICT_PASS) return;
   reason why = why_inconclusive(e, weak);

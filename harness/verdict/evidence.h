@@ -22,7 +22,7 @@ typedef struct {
   const problem *p;
   sampler *points;
   case_result *result;
-  scope seen; /* its parts are NULL if points are not steered */
+  scope seen; /* its parts are null if points are not steered */
   judge *judge;
   const ruling *fresh; /* the last failure's, if no point has been judged since */
   failure *failures;   /* each has a new wrong gradient, or more of them at once, or is the last */

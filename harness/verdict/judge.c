@@ -43,11 +43,11 @@ bool judge_move_to(judge *j, point at, GError **error) {
 const ruling *judge_point(judge *j, const visit *v, GError **error) {
   memset(j->ruling.claims, 0, sizeof(claim_ruling) * (size_t)j->p->claim_count);
   j->ruling.at = v->at;
-  GError *failure = NULL;
+  GError *failure = nullptr;
   const ruling *r = j->rule(j, v, &failure);
   if (!failure && j->ruling.oracle) numeric_is_sound(j->ruling.oracle, &failure);
   if (failure) g_propagate_error(error, failure);
-  return failure ? NULL : r;
+  return failure ? nullptr : r;
 }
 
 const ruling *judge_rule(judge *j, point_outcome outcome, reason why) {
@@ -68,7 +68,7 @@ void judge_convict(judge *j, int i, reason looks_like) {
 }
 
 double special_precision(const problem *p) {
-  return MAX(SPECIAL_SHARE, SPECIAL_ROUNDINGS * coarsest_rounding(p->g, NULL)) + p->options.rtol;
+  return MAX(SPECIAL_SHARE, SPECIAL_ROUNDINGS * coarsest_rounding(p->g, nullptr)) + p->options.rtol;
 }
 
 /* A loop whose count depends on the data makes another problem of each point. */
@@ -97,11 +97,11 @@ static const ruling *unroll_and_rule(judge *base, const visit *v, GError **error
   loop_judge *j = (loop_judge *)base;
   forget_unrolling(base);
   /* Once some point has been judged, a loop that runs away at another is a fact about that point. */
-  g_autoptr(GError) runaway = NULL;
+  g_autoptr(GError) runaway = nullptr;
   j->unrolled = problem_read(&base->p->files, &base->p->options, v->at, v->thorough ? error : &runaway);
   if (runaway)
     return judge_rule(base, POINT_UNUSABLE, (reason){.words = arena_string(base->memory, runaway->message)});
-  if (!j->unrolled) return NULL;
+  if (!j->unrolled) return nullptr;
   if (!has_same_claims(base->p, j->unrolled))
     return judge_rule(base, POINT_UNUSABLE, (reason){REASON_LOOP_IDLES});
   j->inner = reference_judge_new(j->unrolled, j->roles, j->seen);
@@ -130,7 +130,7 @@ static const ruling *rule_unrolled(judge *base, const visit *v, GError **error) 
         ((cell *)beside.at[c->index])[k].f = v->at[c->index][k].f * (1 + side * distance);
     r = unroll_and_rule(base, &beside, error);
     if (r && worst_error(r) >= found / PERSISTING) return unroll_and_rule(base, v, error);
-    if (!r) return NULL;
+    if (!r) return nullptr;
   }
   return judge_rule(base, POINT_TIED, (reason){REASON_TIED});
 }

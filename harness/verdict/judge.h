@@ -42,7 +42,7 @@ typedef struct {
   point at;
   uint64_t seed; /* of the probes' directions */
   bool thorough; /* every element may be differenced */
-  point plain;   /* for a special point: the one that it was made from, or NULL */
+  point plain;   /* for a special point: the one that it was made from, or null */
 } visit;
 
 /* Valid until the next point. */
@@ -52,7 +52,7 @@ typedef struct {
   const problem *p; /* as unrolled for the point */
   point at;         /* the visit's, or a simpler one that shows the same */
   claim_ruling *claims;
-  comparison *comparisons; /* by claim, from a judge with a reference; otherwise NULL */
+  comparison *comparisons; /* by claim, from a judge with a reference; otherwise null */
   numeric *oracle;         /* it stands at the point */
 } ruling;
 
@@ -62,7 +62,7 @@ struct judge {
   arena *memory;
   const problem *p;
   const ruling *(*rule)(judge *j, const visit *v, GError **error);
-  void (*clear)(judge *j); /* or NULL */
+  void (*clear)(judge *j); /* or null */
   ruling ruling;
   values wanted; /* the oracle's tape, the outputs, their cotangents, and then the judge's own */
   plan *plan;
@@ -75,7 +75,7 @@ typedef struct {
   power *power;
 } scope;
 
-/* For ordinary points. It adds them to `seen`, whose parts may be NULL. */
+/* For ordinary points. It adds them to `seen`, whose parts may be null. */
 judge *judge_new(const sampler *points, scope seen);
 /* For the special points of a graph: where the function is differentiable, where it is not, and at large
  * magnitudes. `usual` is each claim's `size` at an ordinary point. */
@@ -84,7 +84,7 @@ special_judge_maker smooth_judge_new, edge_judge_new, overflow_judge_new;
 void judge_free(judge *j);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(judge, judge_free)
 
-/* NULL on an error. */
+/* null on an error. */
 const ruling *judge_point(judge *j, const visit *v, GError **error);
 
 /* For the kinds of judge. The first makes a zeroed one of this size. */

@@ -6,10 +6,10 @@
 
 /* An input gets as many single-element probes as this many elements read and written buy. If those are not
  * all of its elements, blocks cover the rest. */
-static const double WORK_FOR_SINGLES = 3e5;
+constexpr double WORK_FOR_SINGLES = 3e5;
 enum { LEAST_SINGLES = 12, BLOCKS = 4, TIE_PROBES = 4 };
 /* Where the gradient is within this many tolerances of zero, a relative error would only show the noise. */
-static const double REPORTED_FROM = 100;
+constexpr double REPORTED_FROM = 100;
 
 typedef struct {
   probe probe;
@@ -65,7 +65,7 @@ static void convict(compiled_judge *j, int i, probe p, measurement m) {
       SHOWS_WRONG, fabs(m.claimed - m.measured) / fmax(j->snapshot.largest[p.input], fabs(m.measured)),
       .worst = {dims_coordinates(&c->inputs[p.input].type.shape, p.first), m.claimed, m.measured, m.tolerance,
                 1},
-      .looks_like = isfinite(m.claimed) && is_single(&p) ? NULL : reason_copy(j->base.memory, &looks)};
+      .looks_like = isfinite(m.claimed) && is_single(&p) ? nullptr : reason_copy(j->base.memory, &looks)};
 }
 
 static bool ask(compiled_judge *j, int i, probe p) {
@@ -99,7 +99,7 @@ static void ask_about_oddities(compiled_judge *j, int i) {
 static void rule_on_claim(compiled_judge *j, int i, bool thorough) {
   const inquiry *q = &j->inquiries[i];
   const claim *c = &j->base.p->claims[i];
-  const question *open = NULL;
+  const question *open = nullptr;
   for (question *next = q->questions; next < q->questions + q->count; next++) {
     if (thorough || (!next->confirmed && is_single(&next->probe))) next->confirmed |= ask(j, i, next->probe);
     if (!open && !next->confirmed) open = next;
@@ -107,7 +107,7 @@ static void rule_on_claim(compiled_judge *j, int i, bool thorough) {
   ask_about_oddities(j, i);
   claim_ruling *r = &j->base.ruling.claims[i];
   reason sampled = {REASON_SAMPLED, c->name, .numbers = {(double)q->singles},
-                    .because = open ? &(reason){REASON_BLURRED} : NULL};
+                    .because = open ? &(reason){REASON_BLURRED} : nullptr};
   if (q->singles < q->count) r->caveat = reason_copy(j->base.memory, &sampled);
   if (!open || !is_single(&open->probe)) return;
   dims at = dims_coordinates(shape_of(j->base.p->g, c->input), open->probe.first);

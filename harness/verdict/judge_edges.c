@@ -22,10 +22,10 @@ typedef struct {
  * predicts. */
 static prediction aim(edge_judge *j, int only) {
   const problem *p = j->base.p;
-  prediction sum = {0};
+  prediction sum = {};
   for (int i = 0; i < p->claim_count; i++) {
     int argument = p->claims[i].index;
-    const cell *u = j->along[argument] = only < 0 || only == i ? j->direction[i] : NULL;
+    const cell *u = j->along[argument] = only < 0 || only == i ? j->direction[i] : nullptr;
     for (int64_t k = 0; u && k < claim_size(p, i); k++) {
       double gradient = j->base.own[i][k].f / p->claims[i].multiple, term = gradient * u[k].f;
       sum = (prediction){sum.slope + term, hypot(sum.size, term),
@@ -74,7 +74,7 @@ static int finite_sides(edge_judge *j, int i, int64_t k) {
   int sides = 0;
   for (int length = -1; length <= 1; length += 2) {
     estimate e =
-        numeric_one_sided(j->base.ruling.oracle, &(heading){NULL, j->base.p->claims[i].index, k, length});
+        numeric_one_sided(j->base.ruling.oracle, &(heading){nullptr, j->base.p->claims[i].index, k, length});
     if (!is_finite_slope(e) && !isnan(e.value)) return 0;
     sides += is_finite_slope(e);
   }
@@ -140,7 +140,8 @@ static void match_along_ties(edge_judge *j, uint64_t seed) {
 static const ruling *rule_at_edge(judge *base, const visit *v, GError **error) {
   edge_judge *j = (edge_judge *)base;
   const problem *p = base->p;
-  if (!judge_move_to(base, j->at = v->at, error)) return &base->ruling;
+  j->at = v->at;
+  if (!judge_move_to(base, v->at, error)) return &base->ruling;
   bool finite = true, comparable = true;
   for (int i = 0; i < p->claim_count; i++) {
     finite &= cells_are_finite(j->base.own[i], claim_size(p, i));

@@ -28,7 +28,7 @@ static value with_overflow(graph *g, const node *n, values operands, void *unuse
 }
 
 value within_type(graph *g, const node *n, values operands, void *unused) {
-  value v = with_overflow(g, n, operands, NULL);
+  value v = with_overflow(g, n, operands, nullptr);
   if (!has_a_range(n)) return v;
   value is_lost = op_compare_to(g, LT, op_unary(g, OP_ABS, v), cell_from_bits(n->type.element, 1).f / 2);
   return op_select(g, is_lost, op_like(g, v, 0), v);
@@ -78,9 +78,9 @@ judge *overflow_judge_new(const sampler *points, const double *usual) {
   values own = NO_VALUES, claimed = problem_claimed(p);
   for (int i = 0; i < p->claim_count; i++) values_push(g, &own, p->claims[i].reference);
   values both = values_append(g, p->outputs, claimed);
-  own = values_append(g, own, graph_transform(g, g, both, in_range, within_type, NULL));
+  own = values_append(g, own, graph_transform(g, g, both, in_range, within_type, nullptr));
   g_autofree value *overflowed = g_new0(value, g->size);
-  own = values_append(g, own, graph_transform(g, g, claimed, overflowed, with_overflow, NULL));
+  own = values_append(g, own, graph_transform(g, g, claimed, overflowed, with_overflow, nullptr));
   j->usual = usual;
   judge_watch(&j->base, values_append(g, own, claimed));
   return &j->base;

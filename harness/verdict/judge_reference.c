@@ -39,7 +39,7 @@ static bool line_up(reference_judge *j) {
     if (!cells_are_finite(data[0], claim_size(p, i))) return false;
     j->base.ruling.comparisons[i] =
         (comparison){compared[2], compared[0],           data[2],
-                     data[0],     p->claims[i].multiple, data[1] == data[0] ? NULL : data[1]};
+                     data[0],     p->claims[i].multiple, data[1] == data[0] ? nullptr : data[1]};
   }
   return true;
 }
@@ -73,9 +73,9 @@ static const ruling *objection_of_definition(judge *j) {
     if (m->count)
       return judge_rule(
           j, POINT_DISPUTED,
-          (reason){REASON_CLOSED_FORM, p->claims[i].name, NULL, {m->emitted, m->reference}, m->element});
+          (reason){REASON_CLOSED_FORM, p->claims[i].name, nullptr, {m->emitted, m->reference}, m->element});
   }
-  return NULL;
+  return nullptr;
 }
 
 static value is_ordinary(graph *g, value v) {
@@ -135,7 +135,7 @@ static const ruling *look_for_doubt(reference_judge *j, const visit *v, GError *
   if (answer == SLOPE_REFUTED && (overflows(p, v->at, false, error) || *error ||
                                   is_volatile(&j->comparer, v->at, found, p->claim_count, error)))
     answer = SLOPE_UNRESOLVED;
-  if (answer == SLOPE_CONFIRMED && !unmeasurable) return NULL;
+  if (answer == SLOPE_CONFIRMED && !unmeasurable) return nullptr;
   return judge_rule(&j->base,
                     answer == SLOPE_REFUTED ? POINT_DISPUTED
                     : plainly               ? POINT_DOUBTFUL
@@ -195,7 +195,7 @@ static const ruling *rule_by_reference(judge *base, const visit *v, GError **err
   if (!judge_move_to(base, v->at, error)) return &base->ruling;
   if (!line_up(j)) return judge_rule(base, POINT_OUTSIDE, (reason){REASON_GRADIENT_NOT_FINITE});
   int count = p->claim_count + line_up_definition(j, v->at);
-  if (!compare_all(&j->comparer, v->at, base->ruling.comparisons, count, error)) return NULL;
+  if (!compare_all(&j->comparer, v->at, base->ruling.comparisons, count, error)) return nullptr;
   for (int i = 0; i < p->claim_count; i++)
     if (p->claims[i].opaque_line) base->ruling.comparisons[i].worst.count = 0;
   confirmer_move_to(&j->confirmer, v->at, v->seed);

@@ -198,7 +198,8 @@ static bool slopes_agree(const smooth_judge *j, place x, double unit) {
   double limit = j->limit[x.claim][x.element].f, emitted = j->emitted[x.claim][x.element].f;
   double size = size_at(j, x.claim, limit);
   for (int sign = -1; sign <= 1; sign += 2) {
-    estimate e = numeric_one_sided(j->base.ruling.oracle, &(heading){NULL, c->index, x.element, sign * unit});
+    estimate e =
+        numeric_one_sided(j->base.ruling.oracle, &(heading){nullptr, c->index, x.element, sign * unit});
     double slope = e.value / (sign * unit), radius = e.radius / unit;
     if (e.verdict != SLOPE_CONFIRMED || !(fabs(slope - limit) <= j->precision * size) ||
         fabs(emitted - slope) <= CLEAR * radius || radius > TAME_BAR * size)
@@ -271,7 +272,7 @@ static bool pursue_suspects(smooth_judge *j, const visit *v) {
   place suspects[MOST_SUSPECTS];
   int count = 0;
   for (int i = 0; i < j->base.p->claim_count && count < MOST_SUSPECTS; i++) {
-    suspects[count] = worst_of(j, i, &(int64_t){0});
+    suspects[count] = worst_of(j, i, &(int64_t){});
     count += suspects[count].element >= 0;
   }
   bool was_smooth = j->is_smooth;
@@ -306,7 +307,8 @@ static plan *plan_beside(const problem *p, GError **error) {
 static const ruling *rule_where_smooth(judge *base, const visit *v, GError **error) {
   smooth_judge *j = (smooth_judge *)base;
   const problem *p = base->p;
-  if (!j->beside && !(j->beside = plan_beside(p, error))) return NULL;
+  if (!j->beside) j->beside = plan_beside(p, error);
+  if (!j->beside) return nullptr;
   j->error = error;
   j->seed = v->seed;
   copy_stretch(j, (stretch){0, argument_count(p), 0, G_MAXINT64}, v->at);

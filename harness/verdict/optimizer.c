@@ -92,7 +92,7 @@ static values measure(const optimizer *o, graph *g, bool is_negated) {
   graph_arguments_like(g, o->p->g, graph_arguments(o->p->g));
   value size = graph_argument(g, (tensor_type){F64}), level = graph_argument(g, (tensor_type){F64});
   value count = graph_argument(g, (tensor_type){I64});
-  g_autofree value *up = run_on(o, g, size, level, count, NULL),
+  g_autofree value *up = run_on(o, g, size, level, count, nullptr),
                    *down = run_on(o, g, op_neg(g, size), level, count, up);
   values figures = NO_VALUES;
   for (const claim *c = o->p->claims; c < o->p->claims + o->p->claim_count; c++) {
@@ -142,7 +142,7 @@ static void compare_with_likes(const optimizer *o) {
   /* Groups of parameters get rates of their own. One that alone gets one more factor has a faulty line. */
   bool is_alone = most == p->claim_count - 1 && most > 1 && r->opening_ops > o->r.of[usual].opening_ops;
   doubt(o, &p->claims[odd], r->opening, 0, is_alone ? VERDICT_FAIL : VERDICT_INCONCLUSIVE,
-        (reason){REASON_OTHER_RATE, NULL, p->claims[usual].name, {o->to[odd].slope / o->to[usual].slope}});
+        (reason){REASON_OTHER_RATE, nullptr, p->claims[usual].name, {o->to[odd].slope / o->to[usual].slope}});
 }
 
 /* A step may move only at some counts: after a warm-up, or at every fourth. */
@@ -150,7 +150,7 @@ static GArray *counts_to_try(const optimizer *o) {
   GArray *counts = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(cell)),
                                        (cell[]){{.i = 1}, {.i = 0}, {.i = 2}, {.i = 3}}, LEAST_TRIALS);
   for (value v = o->flat->size - 1; v > NO_VALUE && counts->len < MOST_TRIALS; v--) {
-    cell c = {0};
+    cell c = {};
     if (is_float(o->flat, v) || node_at(o->flat, v)->op != OP_CONSTANT || !constant_cell(o->flat, v, &c) ||
         c.i < LEAST_TRIALS)
       continue;

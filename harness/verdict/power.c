@@ -14,12 +14,13 @@ typedef struct {
 struct power {
   const problem *p;
   GHashTable *by_line; /* the iterations of a loop count together */
-  entry **entries;     /* by value: into that table, or NULL */
+  entry **entries;     /* by value: into that table, or null */
   int *meeting;        /* by value: how many shares its cotangent has */
 };
 
 power *power_new(void) {
-  return g_memdup2(&(power){.by_line = g_hash_table_new_full(NULL, NULL, NULL, g_free)}, sizeof(power));
+  return g_memdup2(&(power){.by_line = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free)},
+                   sizeof(power));
 }
 
 void power_free(power *w) {

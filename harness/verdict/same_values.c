@@ -11,7 +11,7 @@ static bool compare_at(const problem *p, comparer *c, plan *both, point at, same
     if (!cells_are_finite(list[i].want, count_of(p->g, s->want.at[i]))) return false;
   }
   if (!compare_all(c, at, list, count, error)) return false;
-  const comparison *first = NULL;
+  const comparison *first = nullptr;
   for (const comparison *x = list; x < list + count; x++) {
     s->resolved |= x->resolved;
     if (!first && x->worst.count && !x->unmeasurable && !(x->error <= s->forgiven)) first = x;
@@ -25,12 +25,12 @@ static bool compare_at(const problem *p, comparer *c, plan *both, point at, same
 
 bool same_values(sampler *points, sameness *s, GError **error) {
   const problem *p = points->p;
-  GError *failure = NULL;
+  GError *failure = nullptr;
   g_auto(comparer) c = comparer_for(p, values_append(p->g, s->want, s->got), s->exact);
   g_autoptr(plan) both = plan_new(p->g, c.roots, &failure);
   for (int n = 0; !failure && !s->worst.count && (n < s->points || (!s->resolved && n < p->effort.attempts));
        n++) {
-    bool finite = compare_at(p, &c, both, sampler_draw(points, n, NULL), s, &failure);
+    bool finite = compare_at(p, &c, both, sampler_draw(points, n, nullptr), s, &failure);
     if (!finite && !failure && domain_search(points, &failure) && points->domains)
       finite = compare_at(p, &c, both, sampler_draw(points, n, points->domains), s, &failure);
     s->judged += finite;

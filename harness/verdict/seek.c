@@ -11,7 +11,7 @@ static const double SPREADS[] = {8, 64, 1024};
 static const double LOOP_SCALES[] = {300, 3000, 30000};
 /* Integers are drawn again so often, or for this much work. Most tests of an index are of its bounds. */
 enum { MOST_REDRAWS = 600, INDEX_REDRAWS = 40, GAP_REDRAWS = 6, SCREENS_PER_POINT = 4 };
-static const double REDRAWING_WORK = 1e8;
+constexpr double REDRAWING_WORK = 1e8;
 
 /* Side 2 i is the negative one of branch i, and 2 i + 1 the positive. */
 static int side_count(const tour *t) { return 2 * (int)t->e->seen.branches->branches->len; }
@@ -36,12 +36,12 @@ static point_outcome visit_sought(tour *t, point at) {
   return r ? r->outcome : POINT_UNUSABLE;
 }
 
-/* Such a point earns nothing by agreeing. Returns NULL unless it did. */
+/* Such a point earns nothing by agreeing. Returns null unless it did. */
 static const ruling *look_for_failure(tour *t, point at) {
   const ruling *r = judge_at(t, at);
   if (r) evidence_add_failure(t->e, AT_ORDINARY, &t->last, r);
   t->number++;
-  return r && r->outcome == POINT_AGREES ? r : NULL;
+  return r && r->outcome == POINT_AGREES ? r : nullptr;
 }
 
 static point_outcome visit_steered(tour *t) {
@@ -218,7 +218,7 @@ static void seek_side(tour *t, search *s, int side) {
 }
 
 static void seek_by_steering(tour *t) {
-  g_autoptr(GHashTable) guards = g_hash_table_new(NULL, NULL);
+  g_autoptr(GHashTable) guards = g_hash_table_new(nullptr, nullptr);
   search s = {guards};
   const effort *may = &t->p->effort;
   for (int side = 0; side < side_count(t) && is_clean(t); side++) {
@@ -256,7 +256,9 @@ void seek_longer_loops(tour *t) {
   int longest = 0;
   for (size_t n = 0; n < G_N_ELEMENTS(LOOP_SCALES) && is_clean(t); n++) {
     const ruling *r = look_for_failure(t, sampler_draw_scaled(t->points, t->number, LOOP_SCALES[n]));
-    if (!r || r->p->known <= longest || (t->unrolled += r->p->known) > t->p->effort.unrolled_nodes) return;
+    if (!r || r->p->known <= longest) return;
+    t->unrolled += r->p->known;
+    if (t->unrolled > t->p->effort.unrolled_nodes) return;
     longest = r->p->known;
   }
 }

@@ -12,9 +12,9 @@ bool step_returns_gradients(problem *p, GError **error) {
     if (read[graph_arguments(p->flat).at[i]] && !in_forward(p, argument_at(p, i)->id)) return false;
   value result = NO_VALUE;
   for (int i = 0; i < p->claim_count && !result; i++) result = p->image[p->claims[i].update];
-  sampler *points = result ? sampler_new(p, p->options.seed, error) : NULL;
+  sampler *points = result ? sampler_new(p, p->options.seed, error) : nullptr;
   values inputs = values_floats(p->g, p->g, graph_arguments(p->g));
-  values gradients = reverse_mode(p->g, p->outputs, p->cotangents, inputs, NULL);
+  values gradients = reverse_mode(p->g, p->outputs, p->cotangents, inputs, nullptr);
   for (int i = 0; points && i < inputs.n && !*error; i++) {
     sameness s = {VALUES(result), {1, &gradients.at[i]}, .points = 1};
     if (type_equal(type_of(p->g, result), type_of(p->g, inputs.at[i])) && same_values(points, &s, error) &&

@@ -64,7 +64,7 @@ static bool is_clean(const finding *f) { return isnormal(f->multiple) && f->off 
 
 /* The candidate that is closest to this multiple of the gradient; of those that are alike, the first. */
 static const finding *holder(const search *s, int i, double multiple) {
-  const finding *best = NULL;
+  const finding *best = nullptr;
   for (const finding *f = s->found[i]; f <= s->found[i] + s->p->claims[i].candidates.n; f++)
     if (is_clean(f) && fabs(f->multiple / multiple - 1) < CLEAN &&
         (!best || ALIKE_DISTANCE * f->off + DISTANCE_FLOOR < best->off))
@@ -135,8 +135,8 @@ static double choose(const search *s, arena *memory, check_options *o) {
 
 static double search_loss(const problem *first, point failing, arena *memory, check_options *o,
                           GError **error) {
-  g_autoptr(problem) p = problem_read(&first->files, o, NULL, error);
-  sampler *points = p ? sampler_new(p, o->seed, error) : NULL;
+  g_autoptr(problem) p = problem_read(&first->files, o, nullptr, error);
+  sampler *points = p ? sampler_new(p, o->seed, error) : nullptr;
   if (!points) return INFINITY;
   search s = {p, arena_array(p->g->memory, finding *, p->claim_count), CLEAR * least_precision(p)};
   g_autoptr(plan) figures = plan_search(&s, error);
@@ -162,13 +162,13 @@ bool search_step(const evidence *e, check_options *found, GError **error) {
   arena *memory = e->result->memory;
   /* A value may be the gradient at most points, as it is before a clip bites. Another loss reads other
    * arguments. */
-  point failing = e->failure_count ? e->failures->where.at : NULL;
+  point failing = e->failure_count ? e->failures->where.at : nullptr;
   g_autofree bool *has_a_loss = g_new0(bool, argument_count(p));
   double least = INFINITY;
   for (int rank = 0; rank < MAX(p->step.loss_count, 1) && least > 0; rank++) {
     check_options tried = p->options;
     tried.loss_rank = rank;
-    double misfit = search_loss(p, rank ? NULL : failing, memory, &tried, error);
+    double misfit = search_loss(p, rank ? nullptr : failing, memory, &tried, error);
     if (*error) return false;
     for (int i = 0; i < argument_count(p); i++) has_a_loss[i] |= tried.choices[i].is_right;
     if (!(misfit < least - BETTER_FIT)) continue;

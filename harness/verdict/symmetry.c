@@ -8,7 +8,7 @@
 
 enum { HEAD_POINTS = 6 };
 /* Cross-entropy and squares are convex, and heads are tried at inputs of about this size. */
-static const double HEAD_SIZE = 3;
+constexpr double HEAD_SIZE = 3;
 
 typedef enum { SKEW, SIZE, BEND, FIGURES } figure;
 
@@ -22,7 +22,7 @@ static plan *plan_field(graph *g, values inputs, values field, GError **error) {
   for (int side = 0; side < 2; side++) {
     for (int i = 0; i < field.n; i++)
       values_push(g, &probes[side], op_noise(g, *type_of(g, field.at[i]), (uint32_t)(2 * i + side)));
-    pulled[side] = reverse_mode(g, field, probes[side], inputs, NULL);
+    pulled[side] = reverse_mode(g, field, probes[side], inputs, nullptr);
   }
   value figures[FIGURES] = {NO_VALUE};
   for (int i = 0; i < field.n; i++) {

@@ -13,24 +13,27 @@
 
 /* One operation errs by half an ulp, a library function by a few, and a long sum by dozens of its terms'. Run
  * in a narrower type, it is a library function at worst. */
-static const double OPERATION_ULPS = 64, DECLARED_OPERATION_ULPS = 2;
+constexpr double OPERATION_ULPS = 64;
+constexpr double DECLARED_OPERATION_ULPS = 2;
 /* Two operations on each side need no measuring. */
-static const double F64_FLOOR = 256 * DBL_EPSILON;
+constexpr double F64_FLOOR = 256 * DBL_EPSILON;
 /* In f32 and narrower types a backward may be the exact derivative of what the forward only approximates by
  * a series. This much of an element always passes. Where elements cancel, each elementwise op of the
  * reference's backward is perturbed by the second, which a series of a dozen terms adds up to the first. */
-static const double F32_FLOOR = 32 * FLT_EPSILON, SLOPE_SHARE = 4 * FLT_EPSILON;
+constexpr double F32_FLOOR = 32 * FLT_EPSILON;
+constexpr double SLOPE_SHARE = 4 * FLT_EPSILON;
 /* The square of anything smaller underflows, and a quotient rule may well square it. */
-static const double UNDERFLOW = 0x1p-500;
+constexpr double UNDERFLOW = 0x1p-500;
 /* Code for f32 gives up on what that type cannot hold to all its digits. */
-static const double F32_UNDERFLOW = FLT_MIN / FLT_EPSILON;
+constexpr double F32_UNDERFLOW = FLT_MIN / FLT_EPSILON;
 /* The tolerance is this many times the furthest that any sample moved the difference. */
-static const double SPREAD_MARGIN = 3;
+constexpr double SPREAD_MARGIN = 3;
 /* More samples will not explain a difference this many times the largest spread in its tensor. */
-static const double HOPELESS = 300;
+constexpr double HOPELESS = 300;
 /* An error is typical of its tensor within this many times the mean error, and small beside its element at
  * this share of it. */
-static const double TYPICAL_ERROR = 64, FEW_DIGITS = 1e-3;
+constexpr double TYPICAL_ERROR = 64;
+constexpr double FEW_DIGITS = 1e-3;
 /* One sum in a thousand cancels to less than that share of the others. Among thousands, a few more may do so
  * in any one tensor. */
 enum { ELEMENTS_PER_CANCELLATION = 1000, FEW_CANCELLATIONS = 4 };
@@ -38,7 +41,7 @@ enum { ELEMENTS_PER_CANCELLATION = 1000, FEW_CANCELLATIONS = 4 };
 enum { MOST_UNKNOWNS = 64 };
 /* No choice of them mends a tensor that the linear fit leaves this share of a half ulp out: curvature
  * accounts for a tenth of that. */
-static const double HOPELESS_SHIFT = 0.1;
+constexpr double HOPELESS_SHIFT = 0.1;
 /* An expected value that `run` is given was itself computed in its declared type, by other code. */
 enum { EXPECTED_ULPS = 4, EXPECTED_SAMPLES = 12 };
 
@@ -46,35 +49,40 @@ enum { EXPECTED_ULPS = 4, EXPECTED_SAMPLES = 12 };
 
 /* Whatever excuses a larger share of a gradient's largest entry, it has shown nothing. One element that is
  * off by 1e-5 is past it. */
-static const double NOISE_CAP = 64 * FLT_EPSILON;
+constexpr double NOISE_CAP = 64 * FLT_EPSILON;
 /* Rounded constants may account for this many half ulps. Those that were fitted may add this many times their
  * shift for each use, as a square does. */
-static const double CONSTANT_ROUNDINGS = 4, USE_MARGIN = 2;
+constexpr double CONSTANT_ROUNDINGS = 4;
+constexpr double USE_MARGIN = 2;
 /* It is known to be zero if its tolerance is under this share of the cotangents, plus this many floors: the
  * terms that cancel in it may be that much larger than a cotangent. */
-static const double ZERO_SHARE = 1e-6, ZERO_FLOORS = 100;
+constexpr double ZERO_SHARE = 1e-6;
+constexpr double ZERO_FLOORS = 100;
 /* Rounding in f64 seldom reaches this share of a value. So a smaller change does not count: in a mutant's
  * gradient, in a branch's margin, in a multiple, or as a doubt at a point that cannot be judged. A reference
  * that rounding alone moves by more changes wholly within the smallest step that differences can take. */
-static const double NEGLIGIBLE = 1e-9;
+constexpr double NEGLIGIBLE = 1e-9;
 /* One sample may by chance leave a value where it was. */
 enum { VOLATILITY_SAMPLES = 4 };
 
 /* An op is checked if an error of this share would have shown: well under any lost term or wrong factor. */
-static const double CHECKED = 0.05;
+constexpr double CHECKED = 0.05;
 /* A share of a cotangent that is this much smaller than another is what rounding left of a sum. */
-static const double CANCELLED_SHARE = 1e-13;
+constexpr double CANCELLED_SHARE = 1e-13;
 
 /* ---- Points that are set aside. ---- */
 
 /* A decision is tied if it flips within this share of its inputs. Among n decisions some lie within 1 / n, so
  * the margin is then narrowed, to leave this chance that an ordinary point counts as tied. */
-static const double TIE_MARGIN = 0x1p-20, TIE_CHANCE = 1e-3;
+constexpr double TIE_MARGIN = 0x1p-20;
+constexpr double TIE_CHANCE = 1e-3;
 /* A loop whose value has converged leaves its slope less far off than this. A fault keeps this part of its
  * size at a neighbour, which is never further than this share of the inputs. */
-static const double UNCONVERGED = 0.25, PERSISTING = 4, FURTHEST_NEIGHBOUR = 0.1;
+constexpr double UNCONVERGED = 0.25;
+constexpr double PERSISTING = 4;
+constexpr double FURTHEST_NEIGHBOUR = 0.1;
 /* f64 cannot cube anything larger, as a quotient rule and its cotangent do. */
-static const double CUBABLE = 0x1p340;
+constexpr double CUBABLE = 0x1p340;
 
 /* ---- Confirming the reference. Error bars are shares of the slope's size. ---- */
 
@@ -89,59 +97,71 @@ static const numeric_bars NUMERIC_BARS = {
 };
 /* A gradient far smaller than the largest is lost in the forward's noise, so it is judged as if it were this
  * share of it. */
-static const double LEAST_SHARE = 1.0 / 64;
+constexpr double LEAST_SHARE = 1.0 / 64;
 
 /* ---- Train steps. ---- */
 
 /* A value within this of some multiple of the reference is one: bf16 constants move it as far. */
-static const double CLEAN = 1e-2;
+constexpr double CLEAN = 1e-2;
 /* Distances from a multiple within this factor are alike, as are any under the floor. Past the last, which is
  * the sine of an angle, a value has nothing to do with the gradient. */
-static const double ALIKE_DISTANCE = 2, DISTANCE_FLOOR = 1e-13, UNRELATED = 0.9;
+constexpr double ALIKE_DISTANCE = 2;
+constexpr double DISTANCE_FLOOR = 1e-13;
+constexpr double UNRELATED = 0.9;
 /* Another loss is taken if it fits better by this part of a gradient. */
-static const double BETTER_FIT = 0.25;
+constexpr double BETTER_FIT = 0.25;
 /* Descent is tried with a gradient that outweighs a state of this level, and with no state and one that no
  * optimizer skips as a spike. */
-static const double STRONG_GRADIENT = 10, STATE_LEVEL = 0.1, WEAK_GRADIENT = 0.01;
+constexpr double STRONG_GRADIENT = 10;
+constexpr double STATE_LEVEL = 0.1;
+constexpr double WEAK_GRADIENT = 0.01;
 /* The least mean cosine of an update with the gradient. A sign or an orthogonal matrix keeps 0.8, and a
  * transpose only its diagonal. */
-static const double ALIGNED = 0.5;
+constexpr double ALIGNED = 0.5;
 
 /* ---- Special points. ---- */
 
 /* A fault at an exact value is a lost term, a wrong factor or a NaN, so this share of the gradient is enough.
  * Constants are not fitted there, and a deep network passes through about so many roundings of one. */
-static const double SPECIAL_SHARE = 1e-3, SPECIAL_ROUNDINGS = 32;
+constexpr double SPECIAL_SHARE = 1e-3;
+constexpr double SPECIAL_ROUNDINGS = 32;
 /* How far the points beside one lie. The first is past any rounding, and the second inside any guard that a
  * program has, such as a norm's 1e-12. From zero, a step can be smaller still: f32's least is 2^-126. */
-static const double NEAR = 0x1p-30, NEAREST = 0x1p-44, NEAREST_TO_ZERO = 0x1p-140;
+constexpr double NEAR = 0x1p-30;
+constexpr double NEAREST = 0x1p-44;
+constexpr double NEAREST_TO_ZERO = 0x1p-140;
 /* The function is differentiable if between such points its gradient changes by less than this share, and its
  * results by less than this share of what its steepest slope could do. */
-static const double SMOOTH_SHARE = 1e-4, CONTINUOUS_SHARE = 1e-6;
+constexpr double SMOOTH_SHARE = 1e-4;
+constexpr double CONTINUOUS_SHARE = 1e-6;
 /* A slope this many times steeper than just beside it lies within a guard. */
-static const double GUARDED_STEEPNESS = 10;
+constexpr double GUARDED_STEEPNESS = 10;
 /* Differences take steps of 2^-20 units. Within such a guard the slope is as large as the guard is small. */
 static const double UNITS_WITHIN_GUARDS[] = {0x1p-13, 0x1p-26, 0x1p-40};
 /* A mismatch counts when it is this many times the error bars. */
-static const double CLEAR = 30;
+constexpr double CLEAR = 30;
 /* Ties that hold this far along a direction hold over the steps that differences take. */
-static const double TIE_DISTANCE = 0x1p-24;
+constexpr double TIE_DISTANCE = 0x1p-24;
 /* A slope is finite if it is known to this share of itself, or of a slope so small as to be flat. */
-static const double TAME_BAR = 1e-2, FLAT_SLOPE = 1e-3;
+constexpr double TAME_BAR = 1e-2;
+constexpr double FLAT_SLOPE = 1e-3;
 /* The forward fits its type if keeping to the range changes it by less than bf16's rounding does. The true
  * gradient must leave room to be summed. */
-static const double FITTING_FORWARD = 1e-2, GRADIENT_HEADROOM = 2;
+constexpr double FITTING_FORWARD = 1e-2;
+constexpr double GRADIENT_HEADROOM = 2;
 /* An overflow that leaves a gradient finite counts by the same measure, as a share of its largest entry. */
-static const double OVERFLOW_SHARE = 1e-2;
+constexpr double OVERFLOW_SHARE = 1e-2;
 
 /* ---- Compiled kernels, whose backward may lose half of its digits. ---- */
 
 /* Its noise is this many deviations, which a million elements do not reach by chance. */
-static const double NOISE_DEVIATIONS = 8;
+constexpr double NOISE_DEVIATIONS = 8;
 /* A confirmation must be good to so many times those lost digits, and need not be better than the second. */
-static const double CONFIRMING_MARGIN = 8, FINEST_CONFIRMATION = 1e-6;
+constexpr double CONFIRMING_MARGIN = 8;
+constexpr double FINEST_CONFIRMATION = 1e-6;
 /* A kink bends a function alike at two widths 8 times apart. Noise bends it 8 times more at the narrow one,
  * and curvature at the wide one; these lie between. */
-static const double NOISY_BEND = 3, CURVED_BEND = 4;
+constexpr double NOISY_BEND = 3;
+constexpr double CURVED_BEND = 4;
 /* A second kink nearby cancels the first only if it is about as large, and then adds as much again. */
-static const double KINK_MARGIN = 4;
+constexpr double KINK_MARGIN = 4;

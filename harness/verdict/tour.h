@@ -8,7 +8,7 @@ typedef struct {
   evidence *e;
   const problem *p;
   sampler *points;
-  steerer *steerer; /* NULL until it is needed */
+  steerer *steerer; /* null until it is needed */
   int number;       /* of the next point */
   int64_t unrolled; /* nodes, so far */
   visit last;
@@ -17,7 +17,7 @@ typedef struct {
 static inline bool is_open(const tour *t) { return !t->e->error && !t->e->is_settled; }
 static inline bool is_clean(const tour *t) { return is_open(t) && !t->e->failing_points; }
 
-/* NULL on an error. */
+/* null on an error. */
 const ruling *judge_at(tour *t, point at);
 steerer *start_steering(tour *t, point from);
 /* Visits each side of a branch that the drawn points did not show, and then just beside each threshold. */

@@ -8,9 +8,9 @@
 #include <math.h>
 
 /* A function that stayed flat is not flat over the reals, so what it hid could have been seen. Marks the ops
- * that it hid, and returns it; or NULL. */
+ * that it hid, and returns it; or null. */
 static const branch *find_saturated(const evidence *e, bool *hidden) {
-  const branch *first = NULL;
+  const branch *first = nullptr;
   for (guint i = 0; i < e->seen.branches->branches->len; i++) {
     const branch *b = branch_at(e->seen.branches, i);
     if (!b->saturates || !coverage_lacks(e->seen.branches, b, true) ||
@@ -28,7 +28,7 @@ static const branch *find_saturated(const evidence *e, bool *hidden) {
 
 static void report_ops(const evidence *e, const bool *hidden) {
   case_result *result = e->result;
-  g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
+  g_autoptr(GHashTable) listed = g_hash_table_new(nullptr, nullptr);
   result->unchecked = arena_array(result->memory, int, e->p->known);
   for (value v = 1; v < e->p->known; v++) {
     double shown = power_of(e->seen.power, v);
@@ -43,7 +43,7 @@ static void report_ops(const evidence *e, const bool *hidden) {
 
 static char *lines_in(const evidence *e, side_state state) {
   g_autoptr(GArray) lines = coverage_lines(e->seen.branches, state);
-  return lines->len ? line_list((const int *)(const void *)lines->data, (int)lines->len) : NULL;
+  return lines->len ? line_list((const int *)(const void *)lines->data, (int)lines->len) : nullptr;
 }
 
 void conclude_power(const evidence *e) {
@@ -51,7 +51,7 @@ void conclude_power(const evidence *e) {
   const branch *flat = find_saturated(e, hidden);
   report_ops(e, hidden);
   g_autofree char *guards = lines_in(e, SIDE_GUARD), *missed = lines_in(e, SIDE_UNCHECKED);
-  e->result->one_sided = guards != NULL;
+  e->result->one_sided = guards != nullptr;
   if (guards) case_note(e->result, "only one side was seen of the decision on the forward's %s", guards);
   if (flat)
     case_conclude(e->result, VERDICT_INCONCLUSIVE,

@@ -11,10 +11,10 @@ enum { SPECIAL_ATTEMPTS = 12 };
 
 const ruling *judge_at(tour *t, point at) {
   evidence *e = t->e;
-  e->fresh = NULL;
+  e->fresh = nullptr;
   t->last = (visit){at, mix(~t->points->seed, (uint64_t)t->number),
                     e->result->points < t->p->effort.thorough_points};
-  return e->error ? NULL : judge_point(e->judge, &t->last, &e->error);
+  return e->error ? nullptr : judge_point(e->judge, &t->last, &e->error);
 }
 
 static point draw(const tour *t, const domain_kind *domains) {
@@ -32,7 +32,7 @@ static bool is_outside(const ruling *r) { return r && r->outcome == POINT_OUTSID
 /* Where points are cheap, each is tried unrestricted first, since at another scale the restriction may not be
  * needed. */
 static const ruling *judge_drawn(tour *t) {
-  const domain_kind *first = t->p->effort.is_large ? t->points->domains : NULL;
+  const domain_kind *first = t->p->effort.is_large ? t->points->domains : nullptr;
   const ruling *r = judge_at(t, draw(t, first));
   if (is_outside(r) && domain_search(t->points, &t->e->error) && t->points->domains != first)
     r = judge_at(t, draw(t, t->points->domains));
@@ -59,12 +59,12 @@ static bool may_pass(const evidence *e) {
   return !e->error && (e->result->verdict == VERDICT_PASS || e->result->verdict == VERDICT_INCONCLUSIVE);
 }
 
-/* NULL for the evidence's own. A compiled kernel has no reference to leave aside, so that serves throughout.
+/* null for the evidence's own. A compiled kernel has no reference to leave aside, so that serves throughout.
  */
 static judge *judge_for(evidence *e, point_kind kind) {
-  static special_judge_maker *const makers[] = {NULL, smooth_judge_new, overflow_judge_new, edge_judge_new,
+  static special_judge_maker *const makers[] = {nullptr, smooth_judge_new, overflow_judge_new, edge_judge_new,
                                                 overflow_judge_new};
-  if (e->p->compiled || kind == AT_ORDINARY || !may_pass(e)) return NULL;
+  if (e->p->compiled || kind == AT_ORDINARY || !may_pass(e)) return nullptr;
   if (e->p->effort.is_large) g_clear_pointer(&e->judge, judge_free);
   return makers[kind](e->points, e->usual);
 }
@@ -73,7 +73,7 @@ static judge *judge_for(evidence *e, point_kind kind) {
 static bool visit_special(evidence *e, judge *j, point_kind kind, visit v) {
   v.seed = mix(e->points->seed, v.seed);
   v.thorough = true;
-  const ruling *r = may_pass(e) ? judge_point(j ? j : e->judge, &v, &e->error) : NULL;
+  const ruling *r = may_pass(e) ? judge_point(j ? j : e->judge, &v, &e->error) : nullptr;
   if (r) evidence_add_failure(e, kind, &v, r);
   return r && r->outcome == POINT_AGREES;
 }
@@ -103,10 +103,10 @@ static void visit_rare_data(evidence *e) {
     if (!e->result->gradients[i].zero) agreement = fmax(agreement, e->result->gradients[i].error);
   g_autoptr(GArray) scales = sampler_epsilon_scales(e->points, agreement, &e->error);
   for (guint n = 0; n < scales->len && may_pass(e); n++)
-    visit_special(e, NULL, AT_ORDINARY,
+    visit_special(e, nullptr, AT_ORDINARY,
                   (visit){sampler_draw_scaled(e->points, 0, g_array_index(scales, double, n)), n});
-  point missing = may_pass(e) ? sampler_draw_missing(e->points) : NULL;
-  if (missing) visit_special(e, NULL, AT_ORDINARY, (visit){missing});
+  point missing = may_pass(e) ? sampler_draw_missing(e->points) : nullptr;
+  if (missing) visit_special(e, nullptr, AT_ORDINARY, (visit){missing});
 }
 
 static bool visits_special_points(const problem *p) {

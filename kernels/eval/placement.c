@@ -44,7 +44,7 @@ static int find_gap(const placer *p, int64_t cells, int64_t ceiling, int64_t *of
   int best = -1;
   int64_t start = 0, tightest = INT64_MAX;
   for (guint i = 0; i <= p->blocks->len; i++) {
-    const block *b = i < p->blocks->len ? &g_array_index(p->blocks, block, i) : NULL;
+    const block *b = i < p->blocks->len ? &g_array_index(p->blocks, block, i) : nullptr;
     int64_t gap = (b ? b->offset : ceiling) - start;
     if (gap >= cells && gap < tightest) best = (int)i, tightest = gap, *offset = start;
     if (b) start = b->offset + b->cells;

@@ -14,9 +14,9 @@ enum { PLAIN_LARGEST = 1 << 14, PLAIN_TOTAL = 1 << 22 };
 
 typedef struct {
   const node *n;
-  cell *out; /* or NULL, for a place in the scratch */
+  cell *out; /* or null, for a place in the scratch */
   int64_t offset;
-  const task *fused;  /* or NULL, for the node's own kernel */
+  const task *fused;  /* or null, for the node's own kernel */
   uint64_t arguments; /* those that it depends on, as argument_bit */
   double work;
 } step;
@@ -107,9 +107,9 @@ static bool plan_fused(plan *p, values order, int64_t memory, GError **error) {
     for (int k = 0; s->lasts[first] && k < t->results.n; k++)
       p->data[t->results.at[k]] = p->lasting.cells + where.lasting[t->results.at[k]];
     p->steps[p->step_count++] = (step){node_at(p->g, first),
-                                       s->lasts[first] ? p->lasting.cells + where.lasting[first] : NULL,
+                                       s->lasts[first] ? p->lasting.cells + where.lasting[first] : nullptr,
                                        where.steps[i].offset,
-                                       t->tiles ? t : NULL,
+                                       t->tiles ? t : nullptr,
                                        UINT64_MAX,
                                        where.steps[i].again ? 0 : t->work};
   }
@@ -117,7 +117,7 @@ static bool plan_fused(plan *p, values order, int64_t memory, GError **error) {
 }
 
 plan *plan_new_as(const graph *g, values outputs, plan_style style, int64_t memory, GError **error) {
-  if (g->error) return refuse(error, "%s", g->error), NULL;
+  if (g->error) return refuse(error, "%s", g->error), nullptr;
   arena *own = arena_new();
   g_autoptr(plan) p = arena_array(own, plan, 1);
   p->memory = own;
@@ -137,7 +137,7 @@ plan *plan_new_as(const graph *g, values outputs, plan_style style, int64_t memo
     if (n->op != OP_ARGUMENT && p->home[n->id] == n->id) total += n->count;
     if (n->op == OP_CONVOLUTION &&
         !budget_allows(convolution_scratch(g, n) * parallel_jobs(), "a padded convolution", error))
-      return NULL;
+      return nullptr;
     largest = MAX(largest, n->count);
     most_operands = MAX(most_operands, n->in.n);
   }
@@ -147,7 +147,7 @@ plan *plan_new_as(const graph *g, values outputs, plan_style style, int64_t memo
   if (style == PLAN_PLAIN || (style == PLAN_BY_SIZE && largest <= PLAIN_LARGEST && total <= PLAIN_TOTAL))
     plan_plainly(p, order, total);
   else if (!plan_fused(p, with_scalars_early(p, order), memory, error))
-    return NULL;
+    return nullptr;
   return g_steal_pointer(&p);
 }
 
@@ -179,7 +179,7 @@ static bool run_step(plan *p, const step *s, GError **error) {
 static bool run_steps(plan *p, point arguments, uint64_t changed, GError **error) {
   for (int i = 0; i < p->arguments.n; i++)
     p->data[p->arguments.at[i]] = arguments[node_number(node_at(p->g, p->arguments.at[i]))];
-  mapping scratch = {0};
+  mapping scratch = {};
   if (p->scratch_bytes && !scratch_take(&scratch, p->scratch_bytes, error)) return false;
   p->scratch = scratch.cells;
   if (p->fused) progress_expect(p->work);

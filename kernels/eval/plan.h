@@ -9,7 +9,7 @@
 
 typedef struct plan plan;
 
-/* One dense tensor per argument of a graph, by position. Those that the outputs do not need may be NULL. */
+/* One dense tensor per argument of a graph, by position. Those that the outputs do not need may be null. */
 typedef const cell *const *point;
 
 typedef enum { PLAN_BY_SIZE, PLAN_PLAIN, PLAN_FUSED } plan_style;

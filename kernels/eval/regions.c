@@ -7,7 +7,8 @@
 #include <string.h>
 
 /* What may be spent on finding out whether a loop ends: a few seconds. */
-static const double MOST_COUNTING_WORK = 0x1p33, PLANNING_WORK = 1e4;
+constexpr double MOST_COUNTING_WORK = 0x1p33;
+constexpr double PLANNING_WORK = 1e4;
 
 /* A region's plan and arguments. The captures are filled here, and the rest by the caller. */
 typedef struct {
@@ -24,7 +25,7 @@ static void closure_clear(closure *c) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(closure, closure_clear)
 
-/* `wanted` marks the results to compute; NULL means all. */
+/* `wanted` marks the results to compute; null means all. */
 static bool closure_init(closure *c, const node *n, int which, const cell *const *in, const bool *wanted,
                          loop_tally *tally, GError **error) {
   c->body = n->regions[which].body, c->tally = tally;
@@ -38,7 +39,7 @@ static bool closure_init(closure *c, const node *n, int which, const cell *const
     if (!wanted || wanted[i]) results[outputs.n++] = c->body->results.at[i];
   c->work = graph_work(c->body, outputs), tally->work += PLANNING_WORK;
   c->plan = plan_new(c->body, outputs, error);
-  return c->plan != NULL;
+  return c->plan != nullptr;
 }
 
 static bool closure_run(const closure *c, GError **error) {
@@ -98,12 +99,12 @@ static int64_t start_state(const bool *followed, const cell *const *initial, cel
 static bool count_iterations(const node *n, const cell *const *in, int64_t *iterations, loop_tally *tally,
                              GError **error) {
   g_autofree bool *controls = loop_controls(n);
-  g_auto(closure) condition = {0}, body = {0};
+  g_auto(closure) condition = {}, body = {};
   double started = tally->work;
-  if (!closure_init(&condition, n, 0, in, NULL, tally, error) ||
+  if (!closure_init(&condition, n, 0, in, nullptr, tally, error) ||
       !closure_init(&body, n, 1, in, controls, tally, error))
     return false;
-  size_t size = (size_t)start_state(controls, in, NULL, &body, &condition);
+  size_t size = (size_t)start_state(controls, in, nullptr, &body, &condition);
   if (!budget_allows(2.0 * sizeof(cell) * (double)size, "a loop's state", error)) return false;
   /* A result may be one of the body's own arguments, so the next state is assembled apart from this one. */
   g_autofree cell *state = g_new(cell, size + 1), *next = g_new(cell, size + 1);
@@ -126,32 +127,33 @@ static bool count_iterations(const node *n, const cell *const *in, int64_t *iter
 }
 
 bool loop_count(const node *n, const cell *const *in, int64_t *iterations, GError **error) {
-  return count_iterations(n, in, iterations, &(loop_tally){0}, error);
+  return count_iterations(n, in, iterations, &(loop_tally){}, error);
 }
 
 static bool run_loop(const node *n, const cell *const *in, cell *out, loop_tally *tally, GError **error) {
   int64_t iterations = 0;
-  g_auto(closure) body = {0};
+  g_auto(closure) body = {};
   if (!count_iterations(n, in, &iterations, tally, error) ||
-      !closure_init(&body, n, 1, in, NULL, tally, error) ||
+      !closure_init(&body, n, 1, in, nullptr, tally, error) ||
       !work_is_within_limit(tally->work + (double)iterations * body.work, error) ||
       !budget_allows(sizeof(cell) * (double)n->count, "a loop's state", error))
     return false;
   g_autofree cell *next = g_new(cell, n->count + 1);
-  start_state(NULL, in, out, &body, NULL);
+  start_state(nullptr, in, out, &body, nullptr);
   for (; iterations > 0; iterations--) {
     if (!closure_run(&body, error)) return false;
-    copy_results(&body, NULL, next);
+    copy_results(&body, nullptr, next);
     memcpy(out, next, sizeof(cell) * (size_t)n->count);
   }
   return true;
 }
 
 static bool run_case(const node *n, const cell *const *in, cell *out, loop_tally *tally, GError **error) {
-  g_auto(closure) branch = {0};
+  g_auto(closure) branch = {};
   int which = in[0]->i >= 0 && in[0]->i < n->region_count ? (int)in[0]->i : n->region_count - 1;
-  if (!closure_init(&branch, n, which, in, NULL, tally, error) || !closure_run(&branch, error)) return false;
-  copy_results(&branch, NULL, out);
+  if (!closure_init(&branch, n, which, in, nullptr, tally, error) || !closure_run(&branch, error))
+    return false;
+  copy_results(&branch, nullptr, out);
   return true;
 }
 
@@ -174,12 +176,12 @@ static int must_follow(const void *left, const void *right, void *context) {
 }
 
 static bool run_sort(const node *n, const cell *const *in, cell *out, loop_tally *tally, GError **error) {
-  g_auto(closure) comparator = {0};
-  if (!closure_init(&comparator, n, 0, in, NULL, tally, error)) return false;
+  g_auto(closure) comparator = {};
+  if (!closure_init(&comparator, n, 0, in, nullptr, tally, error)) return false;
   int64_t length = n->type.shape.at[node_number(n)];
   sorter s = {
       comparator, in, n->in.n - n->regions[0].captures, 0, dims_strides(&n->type.shape).at[node_number(n)],
-      NULL};
+      nullptr};
   g_autofree cell *order = g_new(cell, length);
   for (int64_t row = 0; row < n->count / length; row++) {
     s.first = row / s.stride * s.stride * length + row % s.stride;
@@ -192,7 +194,7 @@ static bool run_sort(const node *n, const cell *const *in, cell *out, loop_tally
 }
 
 bool run_regions(const node *n, const cell *const *in, cell *out, loop_tally *tally, GError **error) {
-  loop_tally own = {0};
+  loop_tally own = {};
   return (n->op == OP_WHILE  ? run_loop
           : n->op == OP_CASE ? run_case
                              : run_sort)(n, in, out, tally ? tally : &own, error);

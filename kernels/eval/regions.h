@@ -6,7 +6,7 @@
 /* For one loop together with those inside it. */
 enum { MAX_ITERATIONS = 1000000 };
 
-/* `tally` is that of the enclosing op, or NULL. */
+/* `tally` is that of the enclosing op, or null. */
 bool run_regions(const node *n, const cell *const *in, cell *out, loop_tally *tally, GError **error);
 
 /* By operand of a while, whether its number of iterations depends on it. Free with g_free. */

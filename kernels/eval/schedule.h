@@ -7,7 +7,7 @@
 typedef struct {
   values results;            /* one, or several small reductions that share a pass over their input */
   values reads;              /* stored values */
-  const tile_program *tiles; /* or NULL, for the result's own kernel */
+  const tile_program *tiles; /* or null, for the result's own kernel */
   double work;
 } task;
 

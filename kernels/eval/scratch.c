@@ -18,13 +18,13 @@ static bool adopt(mapping *m, void *pages, size_t bytes, GError **error) {
 
 bool mapping_new(mapping *m, size_t bytes, GError **error) {
   bytes = MAX(bytes, 1);
-  return adopt(m, mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), bytes,
+  return adopt(m, mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), bytes,
                error);
 }
 
 void mapping_clear(mapping *m) {
   if (m->cells) munmap(m->cells, m->bytes);
-  *m = (mapping){0};
+  *m = (mapping){};
 }
 
 static void exchange_with_kept(mapping *m) {
@@ -35,7 +35,7 @@ static void exchange_with_kept(mapping *m) {
 }
 
 bool scratch_take(mapping *m, size_t bytes, GError **error) {
-  *m = (mapping){0};
+  *m = (mapping){};
   exchange_with_kept(m);
   if (!m->cells) return mapping_new(m, bytes, error);
   if (m->bytes >= bytes || adopt(m, mremap(m->cells, m->bytes, bytes, MREMAP_MAYMOVE), bytes, error))
@@ -56,4 +56,4 @@ size_t scratch_kept(void) {
   return bytes;
 }
 
-void scratch_release(void) { scratch_give_back(&(mapping){0}); }
+void scratch_release(void) { scratch_give_back(&(mapping){}); }

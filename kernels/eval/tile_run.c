@@ -20,7 +20,7 @@ static cell *buffer_of(const pass *p, const node *result) { return (cell *)p->da
 static void run_tile(const pass *p, int64_t part, int64_t start, int64_t n, cell *slots, const cell **at) {
   const tile_program *program = p->program;
   bool stores = program->result->op != OP_REDUCE && program->result->op != OP_PACK_BITS;
-  cell *stored = stores ? buffer_of(p, program->result) + start : NULL;
+  cell *stored = stores ? buffer_of(p, program->result) + start : nullptr;
   for (int i = 0; i < program->length; i++) {
     const instruction *now = &program->code[i];
     const int *x = now->operand;
@@ -82,7 +82,7 @@ static void reduce_in_parts(pass *p, double work) {
   if (!apart && p->parts > 1) p->partials = arena_array(memory, cell *, program->length);
   for (int i = 0; i < program->length; i++) {
     const instruction *r = &program->code[i];
-    cell identity = {0};
+    cell identity = {};
     if (r->action != TILE_REDUCE) continue;
     combiner_identity((opcode)((const reduce_attr *)r->n->attr)->combine, r->from, &identity);
     cells_fill(buffer_of(p, r->n), totals, identity);
@@ -103,7 +103,7 @@ static void reduce_in_parts(pass *p, double work) {
 void tiles_run(const tile_program *program, const cell *const *data) {
   if (program->result->count == 0) return;
   double work = (double)program->positions * program->cost;
-  pass p = {program, data, (int64_t)CLAMP(work / WORK_PER_PART, 1, MOST_PARTS), TILE, NULL};
+  pass p = {program, data, (int64_t)CLAMP(work / WORK_PER_PART, 1, MOST_PARTS), TILE, nullptr};
   if (program->result->op == OP_REDUCE)
     reduce_in_parts(&p, work);
   else

@@ -89,7 +89,7 @@ static value copy_plainly(graph *g, const node *n, values operands, void *unused
 }
 
 values graph_substitute(graph *g, const graph *source, values roots, value *map) {
-  return graph_transform(g, source, roots, map, copy_plainly, NULL);
+  return graph_transform(g, source, roots, map, copy_plainly, nullptr);
 }
 
 value *graph_bind(const graph *source, values arguments) {

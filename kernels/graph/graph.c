@@ -3,6 +3,7 @@
 #include "support/budget.h"
 #include "support/mix.h"
 
+#include <stdckdint.h>
 #include <string.h>
 
 static value append(graph *g, const node *n) {
@@ -33,7 +34,7 @@ static graph *graph_in(arena *memory, graph *root) {
   return g;
 }
 
-graph *graph_new(void) { return graph_in(arena_new(), NULL); }
+graph *graph_new(void) { return graph_in(arena_new(), nullptr); }
 
 static void free_region(void *g) { graph_free(g); }
 
@@ -88,7 +89,7 @@ static bool within_limits(graph *g, const dims *shape) {
   int64_t count = 1;
   for (int a = 0; a < shape->n; a++) {
     if (shape->at[a] < 0) return graph_fail(g, "the shape %s has a negative extent", dims_text(shape).s);
-    if (__builtin_mul_overflow(count, MAX(shape->at[a], 1), &count) || count > MAX_ELEMENTS)
+    if (ckd_mul(&count, count, MAX(shape->at[a], 1)) || count > MAX_ELEMENTS)
       return graph_fail(g, "the shape %s has more than 2^36 elements", dims_text(shape).s);
   }
   return true;
@@ -98,8 +99,9 @@ static bool within_limits(graph *g, const dims *shape) {
 static bool has_room(graph *g, const node *n) {
   const size_t ask_every = 1 << 25;
   if (g->root->total >= MAX_NODES) return graph_fail(g, "the graph has more than %d nodes", MAX_NODES);
-  if ((g->root->unasked += sizeof *n + n->attr_size) < ask_every) return true;
-  g_autoptr(GError) error = NULL;
+  g->root->unasked += sizeof *n + n->attr_size;
+  if (g->root->unasked < ask_every) return true;
+  g_autoptr(GError) error = nullptr;
   g->root->unasked = 0;
   return budget_allows((double)(4 * ask_every + n->attr_size), "to grow any more, the graph", &error) ||
          graph_fail(g, "%s", error->message);
@@ -116,7 +118,7 @@ value graph_add(graph *g, const node *n) {
   counted.count = type_count(&n->type);
   value v = g->rewrite ? g->rewrite(g, &counted) : NO_VALUE;
   if (v || g->error) return v;
-  const node *same = g->distinct ? g_hash_table_lookup(g->distinct, &counted) : NULL;
+  const node *same = g->distinct ? g_hash_table_lookup(g->distinct, &counted) : nullptr;
   if (same) return same->id;
   v = append(g, &counted);
   if (g->distinct) g_hash_table_add(g->distinct, g->nodes[v]);

@@ -19,7 +19,7 @@ typedef struct {
 } values;
 
 #define VALUES(...) ((values){sizeof((value[]){__VA_ARGS__}) / sizeof(value), (value[]){__VA_ARGS__}})
-#define NO_VALUES ((values){0, NULL})
+#define NO_VALUES ((values){0, nullptr})
 
 /* Where a node was written: its own line, and that of the outermost call that it was inlined through. */
 typedef struct {

@@ -5,11 +5,11 @@
 
 value op_pack_bits(graph *g, value mask) {
   return add_op(g, OP_PACK_BITS, (tensor_type){U64, DIMS(divide_up(count_of(g, mask), 64))}, VALUES(mask),
-                NULL, 0);
+                nullptr, 0);
 }
 
 value op_unpack_bits(graph *g, value bits, dims shape) {
-  return add_op(g, OP_UNPACK_BITS, (tensor_type){I1, shape}, VALUES(bits), NULL, 0);
+  return add_op(g, OP_UNPACK_BITS, (tensor_type){I1, shape}, VALUES(bits), nullptr, 0);
 }
 
 VECTORIZED void bits_pack(const cell *mask, int64_t count, cell *bits) {

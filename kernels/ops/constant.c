@@ -7,7 +7,7 @@
 value op_constant(graph *g, tensor_type type, const cell *data, int64_t count) {
   int64_t same = 1;
   while (same < count && data[same].i == data[0].i) same++;
-  if (same >= count) return add_op(g, OP_CONSTANT, type, NO_VALUES, count ? data : &(cell){0}, sizeof(cell));
+  if (same >= count) return add_op(g, OP_CONSTANT, type, NO_VALUES, count ? data : &(cell){}, sizeof(cell));
   return add_op(g, OP_CONSTANT, type, NO_VALUES, data, sizeof(cell) * (size_t)count);
 }
 

@@ -68,7 +68,7 @@ static void workspace_init(workspace *w, const job *j, int64_t channels) {
   w->tap_offsets = arena_alloc(w->memory, sizeof(int64_t) * (size_t)j->taps);
   w->channel_stride = j->copies_input ? plane : j->x.stride[1];
 
-  layout taps = {0};
+  layout taps = {};
   w->columns = taps;
   layout_push(&w->columns, j->image_block, j->copies_input ? channels * plane : j->x.stride[0]);
   for (int a = 0; a < j->spatial_rank; a++) {
@@ -99,7 +99,7 @@ VECTORIZED static void load_input(workspace *w, const job *j, int64_t group, int
                                   int64_t channel, int64_t channels, int64_t room_for_channels) {
   w->input = j->x_data + j->x.offset + group * j->x_group + image * j->x.stride[0] + channel * j->x.stride[1];
   if (!j->copies_input) return;
-  layout from = {0}, to = {0};
+  layout from = {}, to = {};
   layout_push(&from, images, j->x.stride[0]);
   layout_push(&to, images, room_for_channels * w->channel_stride);
   layout_push(&from, channels, j->x.stride[1]);
@@ -234,7 +234,7 @@ static void gradient_items(void *context, int64_t first, int64_t end) {
 }
 
 static dims spatial_extents(const layout *l) {
-  dims extents = {0};
+  dims extents = {};
   for (int a = 2; a < l->rank; a++) dims_push(&extents, l->extent[a]);
   return extents;
 }
@@ -296,7 +296,7 @@ void correlate(const correlation *c) {
   int64_t size = layout_count(&tapped), work = size / j.groups * j.images * j.places / 2;
   layout_merge(&tapped);
   if (!j.weight_gradient) {
-    g_autofree cell *packed = layout_is_dense(&tapped) ? NULL : g_new(cell, size);
+    g_autofree cell *packed = layout_is_dense(&tapped) ? nullptr : g_new(cell, size);
     if (packed) layout_read_all(tapped, c->w_data, packed);
     j.tapped_in = packed ? packed : c->w_data + tapped.offset;
     j.placed_out = c->y_data;

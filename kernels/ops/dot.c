@@ -25,7 +25,7 @@ static value integer_dot(graph *g, const value operands[2], const dot_attr *axes
   value spread[2];
   int64_t next_free = axes->batch[0].n;
   for (int side = 0; side < 2; side++) {
-    dims places = {0};
+    dims places = {};
     for (int a = 0; a < shape_of(g, operands[side])->n; a++) {
       int batch = dims_find(&axes->batch[side], a), contract = dims_find(&axes->contract[side], a);
       dims_push(&places, batch >= 0 ? batch : contract >= 0 ? result.n + contract : next_free++);
@@ -72,7 +72,7 @@ typedef struct {
 
 static void as_matrices(factor *f, const dims *shape, const dot_attr *axes, int side, const cell *data) {
   dims strides = dims_strides(shape);
-  layout free = {0}, contracted = {0};
+  layout free = {}, contracted = {};
   f->batch = free;
   for (int a = 0; a < shape->n; a++)
     if (!dims_has(&axes->batch[side], a) && !dims_has(&axes->contract[side], a))
@@ -85,7 +85,7 @@ static void as_matrices(factor *f, const dims *shape, const dot_attr *axes, int 
   layout_merge(&f->batch);
   f->free = layout_count(&free), f->contracted = layout_count(&contracted);
   f->free_step = free.stride[0], f->contracted_step = contracted.stride[0];
-  f->data = data, f->copy = NULL;
+  f->data = data, f->copy = nullptr;
   if (free.rank == 1 && contracted.rank == 1 && (f->free_step == 1 || f->contracted_step == 1)) return;
 
   dims order =
@@ -132,7 +132,7 @@ static int64_t parts_of(int64_t extent) {
 
 void run_dot(const graph *g, const node *n, const cell *const *in, cell *out) {
   if (operand_of(g, n, 0)->count == 0) {
-    cells_fill(out, n->count, (cell){0});
+    cells_fill(out, n->count, (cell){});
     return;
   }
   products p;

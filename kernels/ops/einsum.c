@@ -11,7 +11,7 @@ typedef struct {
 } term;
 
 static dims read_labels(graph *g, const char *text, int64_t hidden) {
-  dims labels = {0};
+  dims labels = {};
   const char *ellipsis = strstr(text, "...");
   for (const char *at = text; *at; at++) {
     if (at == ellipsis)
@@ -36,7 +36,7 @@ static term regular(graph *g, term t, const int64_t *extents) {
   for (int a = 0; a < t.labels.n; a++) counting.shape.at[a] = extents[t.labels.at[a]];
   if (!dims_equal(&counting.shape, shape_of(g, t.v)))
     t.v = op_broadcast(g, t.v, counting.shape, dims_range(0, t.labels.n));
-  dims repeats = {0};
+  dims repeats = {};
   for (int a = 0; a < t.labels.n; a++) {
     int first = dims_find(&t.labels, t.labels.at[a]);
     if (first == a) continue;
@@ -48,7 +48,7 @@ static term regular(graph *g, term t, const int64_t *extents) {
 
 /* Shared labels are summed over unless a later term, or the result, has them. */
 static term multiply(graph *g, term left, term right, const int *last_use, int position) {
-  dot_attr axes = {0};
+  dot_attr axes = {};
   for (int a = 0; a < left.labels.n; a++) {
     int b = dims_find(&right.labels, left.labels.at[a]);
     dims *lists = last_use[left.labels.at[a]] > position ? axes.batch : axes.contract;
@@ -61,7 +61,7 @@ static term multiply(graph *g, term left, term right, const int *last_use, int p
 }
 
 static value arrange(graph *g, term t, dims wanted) {
-  dims unwanted = {0};
+  dims unwanted = {};
   for (int a = 0; a < t.labels.n; a++)
     if (!dims_has(&wanted, t.labels.at[a])) dims_push(&unwanted, a);
   t = sum_axes(g, t, unwanted);
@@ -83,7 +83,7 @@ value op_einsum(graph *g, const char *equation, values operands) {
                       operands.n);
   g_autofree term *terms = g_new(term, operands.n);
   int64_t extents[LABELS], most_hidden = 0;
-  int uses[LABELS] = {0}, last_use[LABELS] = {0};
+  int uses[LABELS] = {}, last_use[LABELS] = {};
   for (int i = 0; i < operands.n; i++) {
     const dims *shape = shape_of(g, operands.at[i]);
     int64_t hidden = MAX(shape->n - read_labels(g, written[i], 0).n, 0);

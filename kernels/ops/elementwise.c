@@ -19,11 +19,11 @@ static value elementwise(graph *g, opcode op, dtype result, values in, const voi
 }
 
 value op_unary(graph *g, opcode op, value x) {
-  return elementwise(g, op, op == OP_IS_FINITE ? I1 : element_of(g, x), VALUES(x), NULL, 0);
+  return elementwise(g, op, op == OP_IS_FINITE ? I1 : element_of(g, x), VALUES(x), nullptr, 0);
 }
 
 value op_binary(graph *g, opcode op, value a, value b) {
-  return same_types(g, op, a, b) ? elementwise(g, op, element_of(g, a), VALUES(a, b), NULL, 0) : NO_VALUE;
+  return same_types(g, op, a, b) ? elementwise(g, op, element_of(g, a), VALUES(a, b), nullptr, 0) : NO_VALUE;
 }
 
 value op_compare_as(graph *g, compare_attr how, value a, value b) {
@@ -46,7 +46,7 @@ value op_select(graph *g, value predicate, value on_true, value on_false) {
   if (element_of(g, predicate) != I1 || !dims_equal(shape_of(g, predicate), shape_of(g, on_true)))
     return graph_fail(g, "%s cannot select among %s", type_text(type_of(g, predicate)).s,
                       type_text(type_of(g, on_true)).s);
-  return elementwise(g, OP_SELECT, element_of(g, on_true), VALUES(predicate, on_true, on_false), NULL, 0);
+  return elementwise(g, OP_SELECT, element_of(g, on_true), VALUES(predicate, on_true, on_false), nullptr, 0);
 }
 
 value op_clamp(graph *g, value low, value x, value high) {
@@ -55,7 +55,7 @@ value op_clamp(graph *g, value low, value x, value high) {
 }
 
 value op_convert(graph *g, value x, dtype to) {
-  return element_of(g, x) == to ? x : elementwise(g, OP_CONVERT, to, VALUES(x), NULL, 0);
+  return element_of(g, x) == to ? x : elementwise(g, OP_CONVERT, to, VALUES(x), nullptr, 0);
 }
 
 static dtype unsigned_of_width(int bits) {
@@ -81,7 +81,7 @@ static value bitcast_across_widths(graph *g, value x, dtype to) {
 value op_bitcast(graph *g, value x, dtype to) {
   if (g->error || element_of(g, x) == to) return x;
   if (dtype_bits(element_of(g, x)) != dtype_bits(to)) return bitcast_across_widths(g, x, to);
-  return elementwise(g, OP_BITCAST, to, VALUES(x), NULL, 0);
+  return elementwise(g, OP_BITCAST, to, VALUES(x), nullptr, 0);
 }
 
 value op_jitter(graph *g, value x, value seed, jitter_attr how) {

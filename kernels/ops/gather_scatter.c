@@ -57,8 +57,8 @@ static int64_t start_index(const slices *s, int64_t vector, int entry) {
 static void move_slice(const slices *s, lane_kernel *combine, int64_t count, const layout *source,
                        const cell *from, const layout *target, cell *to) {
   if (count == 1 || (layout_is_dense(source) && layout_is_dense(target))) {
-    combine(&(lanes){count, to + target->offset, from + source->offset, NULL, to + target->offset, s->element,
-                     s->element, NULL});
+    combine(&(lanes){count, to + target->offset, from + source->offset, nullptr, to + target->offset,
+                     s->element, s->element, nullptr});
     return;
   }
   cursor reading, writing;
@@ -68,7 +68,7 @@ static void move_slice(const slices *s, lane_kernel *combine, int64_t count, con
   for (int64_t n = 0; count > 0; count -= n) {
     n = in_runs ? cursor_run(&reading, cursor_run(&writing, count)) : 1;
     cell *place = to + writing.offset;
-    combine(&(lanes){n, place, from + reading.offset, NULL, place, s->element, s->element, NULL});
+    combine(&(lanes){n, place, from + reading.offset, nullptr, place, s->element, s->element, nullptr});
     cursor_advance(&reading, n);
     cursor_advance(&writing, n);
   }

@@ -36,7 +36,7 @@ typedef enum {
 
 typedef struct {
   const char *name;
-  kernel *run; /* NULL for what the evaluator does itself: arguments, and ops that run regions */
+  kernel *run; /* null for what the evaluator does itself: arguments, and ops that run regions */
   /* Elementwise ops only: */
   int arity, domain;
   int cost; /* per element, where an addition is 1 */

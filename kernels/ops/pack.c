@@ -2,27 +2,27 @@
 
 static const pack_plan *or_fail(graph *g, const pack_plan *p, const GError *error) {
   if (!p) graph_fail(g, "%s", error->message);
-  return g->error ? NULL : p;
+  return g->error ? nullptr : p;
 }
 
 const pack_plan *plan_pack(graph *g, const char *pattern, values parts) {
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   g_autofree dims *shapes = g_new(dims, parts.n);
   for (int i = 0; i < parts.n; i++) shapes[i] = *shape_of(g, parts.at[i]);
   pack_pattern parsed;
   const pack_plan *p = pack_pattern_parse(pattern, &parsed, &error)
                            ? pack_plan_for_parts(g->memory, parsed, parts.n, shapes, &error)
-                           : NULL;
+                           : nullptr;
   return or_fail(g, p, error);
 }
 
 const pack_plan *plan_unpack(graph *g, const char *pattern, value packed, int count, const dims *stars) {
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   pack_pattern parsed;
   const pack_plan *p =
       pack_pattern_parse(pattern, &parsed, &error)
           ? pack_plan_for_packed(g->memory, parsed, shape_of(g, packed), count, stars, &error)
-          : NULL;
+          : nullptr;
   return or_fail(g, p, error);
 }
 

@@ -4,7 +4,7 @@
 #include "kernels/ops/build.h"
 #include "kernels/tensor/pack_plan.h"
 
-/* Plans that live as long as the graph. An invalid request fails the graph and gives NULL. */
+/* Plans that live as long as the graph. An invalid request fails the graph and gives null. */
 const pack_plan *plan_pack(graph *g, const char *pattern, values parts);
 const pack_plan *plan_unpack(graph *g, const char *pattern, value packed, int count, const dims *stars);
 

@@ -9,7 +9,7 @@ bool combiner_identity(opcode op, dtype element, cell *identity) {
   switch (op) {
   case OP_ADD:
   case OP_OR:
-  case OP_XOR: *identity = (cell){0}; break;
+  case OP_XOR: *identity = (cell){}; break;
   case OP_MULTIPLY: *identity = cell_from_real(element, 1); break;
   case OP_MAXIMUM: *identity = dtype_lowest(element); break;
   case OP_MINIMUM: *identity = dtype_highest(element); break;
@@ -54,7 +54,7 @@ static inline double sum_of(const cell *x, int64_t n) {
   double total = 0;
   int64_t k = 0;
   if (n >= PARTIAL_SUMS) {
-    double sums[PARTIAL_SUMS] = {0};
+    double sums[PARTIAL_SUMS] = {};
     for (; k + PARTIAL_SUMS <= n; k += PARTIAL_SUMS) {
 #pragma omp simd
       for (int s = 0; s < PARTIAL_SUMS; s++) sums[s] += x[k + s].f;
@@ -86,12 +86,13 @@ VECTORIZED void reduce_into(opcode combine, dtype element, const layout *targets
     n = cursor_run(&c, count);
     cell *total = totals + c.offset;
     if (!across)
-      step(&(lanes){n, total, from, NULL, total, element, element, NULL});
+      step(&(lanes){n, total, from, nullptr, total, element, element, nullptr});
     else if (dtype_is_float(element))
       total->f =
           combine == OP_ADD ? total->f + sum_of(from, n) : sign * extreme_of(from, n, sign, sign * total->f);
     else
-      for (int64_t k = 0; k < n; k++) step(&(lanes){1, total, from + k, NULL, total, element, element, NULL});
+      for (int64_t k = 0; k < n; k++)
+        step(&(lanes){1, total, from + k, nullptr, total, element, element, nullptr});
     cursor_advance(&c, n);
   }
 }
@@ -100,7 +101,7 @@ void run_reduce(const graph *g, const node *n, const cell *const *in, cell *out)
   const reduce_attr *how = n->attr;
   const node *x = operand_of(g, n, 0);
   layout targets = reduce_targets(&x->type.shape, &how->axes);
-  cell identity = {0};
+  cell identity = {};
   combiner_identity((opcode)how->combine, n->type.element, &identity);
   cells_fill(out, n->count, identity);
   reduce_into((opcode)how->combine, n->type.element, &targets, 0, x->count, in[0], out);

@@ -9,15 +9,14 @@ enum {
 };
 
 #define ELEMENTWISE(name, arity, domain, cost, on_floats, on_integers, traits)                               \
-  { name, run_elementwise, arity, domain, cost, on_floats, on_integers, traits }
+  {name, run_elementwise, arity, domain, cost, on_floats, on_integers, traits}
 #define REAL(name, arity, cost, on_floats, traits)                                                           \
-  ELEMENTWISE(name, arity, ON_FLOATS, cost, on_floats, NULL, traits)
-#define OTHER(op_name, op_kernel)                                                                            \
-  { .name = (op_name), .run = (op_kernel) }
+  ELEMENTWISE(name, arity, ON_FLOATS, cost, on_floats, nullptr, traits)
+#define OTHER(op_name, op_kernel) {.name = (op_name), .run = (op_kernel)}
 
 static const op_row rows[OP_COUNT] = {
-    [OP_INVALID] = OTHER("invalid", NULL),
-    [OP_ARGUMENT] = OTHER("argument", NULL),
+    [OP_INVALID] = OTHER("invalid", nullptr),
+    [OP_ARGUMENT] = OTHER("argument", nullptr),
     [OP_CONSTANT] = OTHER("constant", run_constant),
     [OP_IOTA] = OTHER("iota", run_iota),
     [OP_NEGATE] = ELEMENTWISE("negate", 1, NUMBERS, 1, float_negate, integer_negate, TAME),
@@ -55,10 +54,10 @@ static const op_row rows[OP_COUNT] = {
     [OP_BESSEL_I1E] = REAL("bessel_i1e", 1, 200, float_bessel_i1e, IN_CHLO | TAME),
     [OP_BESSEL_I0E] = REAL("bessel_i0e", 1, 200, float_bessel_i0e, TAME),
     [OP_IS_FINITE] = REAL("is_finite", 1, 1, float_is_finite, TAME),
-    [OP_NOT] = ELEMENTWISE("not", 1, BITS, 4, NULL, integer_not, 0),
-    [OP_POPCOUNT] = ELEMENTWISE("popcnt", 1, ON_INTEGERS, 8, NULL, integer_popcount, 0),
+    [OP_NOT] = ELEMENTWISE("not", 1, BITS, 4, nullptr, integer_not, 0),
+    [OP_POPCOUNT] = ELEMENTWISE("popcnt", 1, ON_INTEGERS, 8, nullptr, integer_popcount, 0),
     [OP_LEADING_ZEROS] =
-        ELEMENTWISE("count_leading_zeros", 1, ON_INTEGERS, 8, NULL, integer_leading_zeros, 0),
+        ELEMENTWISE("count_leading_zeros", 1, ON_INTEGERS, 8, nullptr, integer_leading_zeros, 0),
     [OP_CONVERT] = ELEMENTWISE("convert", 1, ANY, 2, float_convert, integer_convert, TAME),
     [OP_BITCAST] = ELEMENTWISE("bitcast_convert", 1, ANY, 50, any_bitcast, any_bitcast, TAME),
     [OP_STOP_GRADIENT] = ELEMENTWISE("stop_gradient", 1, ANY, 1, any_first, any_first, TAME),
@@ -74,13 +73,13 @@ static const op_row rows[OP_COUNT] = {
     [OP_POLYGAMMA] = REAL("polygamma", 2, 1000, float_polygamma, IN_CHLO),
     [OP_ZETA] = REAL("zeta", 2, 1000, float_zeta, IN_CHLO),
     [OP_NEXT_AFTER] = REAL("next_after", 2, 200, float_next_after, IN_CHLO | TAME),
-    [OP_AND] = ELEMENTWISE("and", 2, BITS, 1, NULL, integer_and, 0),
-    [OP_OR] = ELEMENTWISE("or", 2, BITS, 1, NULL, integer_or, 0),
-    [OP_XOR] = ELEMENTWISE("xor", 2, BITS, 1, NULL, integer_xor, 0),
-    [OP_SHIFT_LEFT] = ELEMENTWISE("shift_left", 2, ON_INTEGERS, 4, NULL, integer_shift_left, 0),
-    [OP_SHIFT_RIGHT] = ELEMENTWISE("shift_right_logical", 2, ON_INTEGERS, 4, NULL, integer_shift_right, 0),
+    [OP_AND] = ELEMENTWISE("and", 2, BITS, 1, nullptr, integer_and, 0),
+    [OP_OR] = ELEMENTWISE("or", 2, BITS, 1, nullptr, integer_or, 0),
+    [OP_XOR] = ELEMENTWISE("xor", 2, BITS, 1, nullptr, integer_xor, 0),
+    [OP_SHIFT_LEFT] = ELEMENTWISE("shift_left", 2, ON_INTEGERS, 4, nullptr, integer_shift_left, 0),
+    [OP_SHIFT_RIGHT] = ELEMENTWISE("shift_right_logical", 2, ON_INTEGERS, 4, nullptr, integer_shift_right, 0),
     [OP_SHIFT_RIGHT_SIGNED] =
-        ELEMENTWISE("shift_right_arithmetic", 2, ON_INTEGERS, 4, NULL, integer_shift_right_signed, 0),
+        ELEMENTWISE("shift_right_arithmetic", 2, ON_INTEGERS, 4, nullptr, integer_shift_right_signed, 0),
     [OP_COMPARE] = ELEMENTWISE("compare", 2, ANY, 1, float_compare, integer_compare, TAME),
     [OP_JITTER] = REAL("jitter", 2, 6, float_jitter, TAME),
     [OP_REPLACE] = ELEMENTWISE("replace", 2, ANY, 1, any_second, any_second, TAME),
@@ -102,9 +101,9 @@ static const op_row rows[OP_COUNT] = {
     [OP_SELECT_AND_SCATTER] = OTHER("select_and_scatter", run_select_and_scatter),
     [OP_PACK_BITS] = OTHER("pack_bits", run_pack_bits),
     [OP_UNPACK_BITS] = OTHER("unpack_bits", run_unpack_bits),
-    [OP_SORT_ORDER] = OTHER("sort", NULL),
-    [OP_WHILE] = OTHER("while", NULL),
-    [OP_CASE] = OTHER("case", NULL),
+    [OP_SORT_ORDER] = OTHER("sort", nullptr),
+    [OP_WHILE] = OTHER("while", nullptr),
+    [OP_CASE] = OTHER("case", nullptr),
     [OP_PROJECT] = OTHER("project", run_project),
 };
 

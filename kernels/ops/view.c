@@ -12,7 +12,7 @@ static value bad_axes(graph *g, opcode op, value x, const dims *axes) {
 }
 
 value op_reshape(graph *g, value x, dims shape) {
-  value v = view(g, OP_RESHAPE, x, shape, NULL, 0);
+  value v = view(g, OP_RESHAPE, x, shape, nullptr, 0);
   if (v && dims_product(&shape) != count_of(g, x))
     return graph_fail(g, "%s cannot be reshaped to %s", type_text(type_of(g, x)).s, dims_text(&shape).s);
   return v;

@@ -100,7 +100,7 @@ static inline void visit_tap(const windows *w, int64_t first, int64_t step, int6
   } else {
     lane_kernel *combine = lane_kernel_for(w->window->combine, w->element);
     for (int64_t k = 0; k < n; k++)
-      combine(&(lanes){1, out + k, x + k * step, NULL, out + k, w->element, w->element, NULL});
+      combine(&(lanes){1, out + k, x + k * step, nullptr, out + k, w->element, w->element, nullptr});
   }
 }
 
@@ -131,7 +131,7 @@ static void visit_rows(void *context, int64_t first, int64_t end) {
     spans[2 * k + 1] = MIN(width, window_places(w->input->at[last] - at, 1, stride));
   }
   layout results = layout_dense(w->result);
-  cursor c = {0};
+  cursor c = {};
   cursor_start(&c, &results, first * width);
   cells_fill(w->out + first * width, (end - first) * width, w->identity);
   for (; first < end; first++, cursor_advance(&c, width))
@@ -150,7 +150,7 @@ static void visit_windows(const node *input, const dims *result, const window_at
                x,
                out};
   if (result->n == 0) {
-    *out = picks ? (cell){0} : *x;
+    *out = picks ? (cell){} : *x;
     return;
   }
   if (!picks) combiner_identity(window->combine, w.element, &w.identity);
@@ -182,6 +182,6 @@ void run_select_and_scatter(const graph *g, const node *n, const cell *const *in
     if (combine == float_add)
       place->f += in[1][k].f;
     else
-      combine(&(lanes){1, place, in[1] + k, NULL, place, t, t, NULL});
+      combine(&(lanes){1, place, in[1] + k, nullptr, place, t, t, nullptr});
   }
 }

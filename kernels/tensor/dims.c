@@ -33,13 +33,13 @@ bool dims_ascend(const dims *d) {
 }
 
 dims dims_filled(int64_t n, int64_t item) {
-  dims d = {0};
+  dims d = {};
   while (d.n < n) dims_push(&d, item);
   return d;
 }
 
 dims dims_range(int64_t from, int64_t to) {
-  dims d = {0};
+  dims d = {};
   for (int64_t i = from; i < to; i++) dims_push(&d, i);
   return d;
 }
@@ -61,7 +61,7 @@ dims dims_part(const dims *d, int64_t from, int64_t to) {
 }
 
 dims dims_others(int64_t rank, const dims *axes) {
-  dims others = {0};
+  dims others = {};
   for (int i = 0; i < rank; i++)
     if (!dims_has(axes, i)) dims_push(&others, i);
   return others;

@@ -1,7 +1,6 @@
 /* A short list of integers, held by value: a shape, a set of axes, strides or padding. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum { MAX_RANK = 10 };
@@ -13,7 +12,7 @@ typedef struct {
 } dims;
 
 #define DIMS(...) ((dims){sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), {__VA_ARGS__}})
-#define NO_DIMS ((dims){0})
+#define NO_DIMS ((dims){})
 
 /* A list that overflows keeps counting, so that whoever takes it can refuse it. */
 static inline void dims_push(dims *d, int64_t item) {

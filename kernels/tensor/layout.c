@@ -18,7 +18,7 @@ layout layout_dense(const dims *shape) {
 
 layout layout_of_axes(const dims *shape, const dims *axes) {
   dims strides = dims_strides(shape);
-  layout l = {0};
+  layout l = {};
   for (int a = 0; a < axes->n; a++) layout_push(&l, shape->at[axes->at[a]], strides.at[axes->at[a]]);
   return l;
 }

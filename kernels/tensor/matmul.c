@@ -12,7 +12,7 @@ VECTORIZED static void add_scaled_rows(int64_t n, int64_t k, const double *a, in
                                        double *c) {
   int64_t j = 0;
   for (; j + STRIP <= n; j += STRIP) {
-    double sum[STRIP] = {0};
+    double sum[STRIP] = {};
     for (int64_t p = 0; p < k; p++) {
 #pragma omp simd
       for (int s = 0; s < STRIP; s++) sum[s] += a[p * a_step] * b.data[p * b.row + j + s];
@@ -20,7 +20,7 @@ VECTORIZED static void add_scaled_rows(int64_t n, int64_t k, const double *a, in
     for (int s = 0; s < STRIP; s++) c[j + s] += sum[s];
   }
   for (; j + 4 <= n; j += 4) {
-    double sum[4] = {0};
+    double sum[4] = {};
     for (int64_t p = 0; p < k; p++) {
 #pragma omp simd
       for (int s = 0; s < 4; s++) sum[s] += a[p * a_step] * b.data[p * b.row + j + s];

@@ -1,7 +1,6 @@
 /* Matrix products, through OpenBLAS unless they are too small or thin to repay the call. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* Element (i, j) is data[i * row + j * column]. One of the two steps is 1. */

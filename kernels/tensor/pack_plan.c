@@ -2,6 +2,8 @@
 
 #include "support/error.h"
 
+#include <stdckdint.h>
+
 enum { INFERRED = -1 };
 
 static dims around(const pack_plan *p, dims middle) {
@@ -40,7 +42,7 @@ static const pack_plan *with_offsets(arena *memory, pack_plan *p, GError **error
     offsets[i + 1] = MIN(offsets[i] + dims_product(&p->stars[i]), MAX_ELEMENTS + 1);
   p->offsets = offsets;
   dims packed = pack_packed_shape(p);
-  return within_limits(&packed) || refuse_size(error, "the packed tensor", &packed) ? p : NULL;
+  return within_limits(&packed) || refuse_size(error, "the packed tensor", &packed) ? p : nullptr;
 }
 
 static bool check_part(pack_pattern pattern, const dims *shapes, int i, GError **error) {
@@ -63,11 +65,11 @@ const pack_plan *pack_plan_for_parts(arena *memory, pack_pattern pattern, int co
                                      GError **error) {
   if (count == 0) {
     refuse(error, "pack: there are no inputs to take the fixed extents from");
-    return NULL;
+    return nullptr;
   }
   dims *stars = arena_array(memory, dims, count);
   for (int i = 0; i < count; i++) {
-    if (!check_part(pattern, shapes, i, error)) return NULL;
+    if (!check_part(pattern, shapes, i, error)) return nullptr;
     stars[i] = dims_part(&shapes[i], pattern.before, shapes[i].n - pattern.after);
   }
   pack_plan *p = plan_like(memory, pattern, shapes, count);
@@ -98,7 +100,7 @@ static bool resolve(dims *stars, int count, int64_t length, GError **error) {
                       dims_text(&stars[i]).s, open);
       open = i;
     }
-    if (open != i && __builtin_add_overflow(known, dims_product(&stars[i]), &known)) known = INT64_MAX;
+    if (open != i && ckd_add(&known, known, dims_product(&stars[i]))) known = INT64_MAX;
   }
   if (known > length || (open < 0 && known < length))
     return refuse(error,
@@ -123,11 +125,11 @@ const pack_plan *pack_plan_for_packed(arena *memory, pack_pattern pattern, const
   if (packed->n != pattern.before + 1 + pattern.after) {
     refuse(error, "unpack: the input, %s, does not have the %d axes of the pattern", dims_text(packed).s,
            pattern.before + 1 + pattern.after);
-    return NULL;
+    return nullptr;
   }
   pack_plan *p = plan_like(memory, pattern, packed, count);
   dims *resolved = arena_copy(memory, stars, sizeof(dims) * (size_t)count);
   p->stars = resolved;
   bool valid = check_extents(p, error) && resolve(resolved, count, packed->at[pattern.before], error);
-  return valid ? with_offsets(memory, p, error) : NULL;
+  return valid ? with_offsets(memory, p, error) : nullptr;
 }

@@ -19,7 +19,7 @@ typedef struct {
   const int64_t *offsets; /* part i runs from offsets[i] to offsets[i + 1] along the packed axis */
 } pack_plan;
 
-/* Plans live in `memory`. NULL, with an error, if the request is not valid. */
+/* Plans live in `memory`. null, with an error, if the request is not valid. */
 const pack_plan *pack_plan_for_parts(arena *memory, pack_pattern pattern, int count, const dims *shapes,
                                      GError **error);
 /* One extent among all of `stars` may be -1: it takes what the others leave. */

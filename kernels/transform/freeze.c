@@ -85,7 +85,7 @@ static value replay_decision(freezer *f, const node *n, const value *in) {
     const window_attr *window = n->attr;
     if (window->combine == OP_ADD) return NO_VALUE;
     value picked = record(f, op_window_pick(b, x, *window));
-    cell nothing = {0};
+    cell nothing = {};
     combiner_identity(window->combine, n->type.element, &nothing);
     return op_select(g, op_compare_to(g, GE, picked, 0), op_take(g, in[0], picked),
                      op_constant(g, n->type, &nothing, 1));
@@ -125,7 +125,7 @@ static value replay_node(graph *g, const node *n, values in, void *context) {
 }
 
 frozen freeze(graph *base, values roots, replay_hook *hook, void *context) {
-  g_autoptr(GHashTable) replayed = g_hash_table_new(NULL, NULL);
+  g_autoptr(GHashTable) replayed = g_hash_table_new(nullptr, nullptr);
   g_autofree bool *varies = g_new0(bool, base->size);
   g_autofree value *map = g_new0(value, base->size);
   freezer f = {base, graph_new(), .hook = hook, .context = context, .varies = varies, .replayed = replayed};

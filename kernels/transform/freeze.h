@@ -15,7 +15,7 @@ typedef struct {
  * for it. */
 typedef value replay_hook(graph *replay, const node *original, value v, void *context);
 
-/* Adds the recording to `base`, which must be straight-line. `hook` may be NULL. Free `replay`. */
+/* Adds the recording to `base`, which must be straight-line. `hook` may be null. Free `replay`. */
 frozen freeze(graph *base, values roots, replay_hook *hook, void *context);
 
 /* What goes on the tape for a decision: itself, or for a large mask its bits. */

@@ -29,7 +29,7 @@ static value simplify_broadcast(graph *g, const node *n, const node *x) {
     return op_reshape(g, x->id, n->type.shape);
   if (x->op == OP_BROADCAST) return op_broadcast(g, x->in.at[0], n->type.shape, dims_pick(axes, x->attr));
   if (!dims_has(&x->type.shape, 1)) return NO_VALUE;
-  dims shape = {0}, places = {0};
+  dims shape = {}, places = {};
   for (int a = 0; a < axes->n; a++)
     if (x->type.shape.at[a] != 1) dims_push(&shape, x->type.shape.at[a]), dims_push(&places, axes->at[a]);
   return op_broadcast(g, op_reshape(g, x->id, shape), n->type.shape, places);
@@ -59,7 +59,7 @@ static value simplify_view(graph *g, const node *n) {
 
 /* op(broadcast(a), broadcast(b)) is broadcast(op(a, b)): a per-channel rsqrt is taken once per channel. */
 static value before_broadcast(graph *g, const node *n) {
-  dims varying = {0};
+  dims varying = {};
   for (int k = 0; k < n->in.n; k++) {
     const node *x = operand_of(g, n, k);
     if (x->op != OP_BROADCAST && !node_is_splat(x)) return NO_VALUE;
@@ -83,7 +83,7 @@ static value before_broadcast(graph *g, const node *n) {
 
 /* op(reshape(a), reshape(b)) is reshape(op(a, b)), so the reshapes around a flattened layer cancel. */
 static value before_reshape(graph *g, const node *n) {
-  const dims *shape = NULL;
+  const dims *shape = nullptr;
   for (int k = 0; k < n->in.n; k++) {
     const node *x = operand_of(g, n, k);
     if (node_is_splat(x)) continue;
@@ -121,7 +121,7 @@ static value simplify_elementwise(graph *g, const node *n) {
 static bool spatial_zero_pad(const graph *g, const node *x, const dims *axes, pad_attr *spatial) {
   if (x->op != OP_PAD || !is_constant(g, x->in.at[1], 0) || operand_of(g, x, 0)->count == 0) return false;
   const pad_attr *padding = x->attr;
-  *spatial = (pad_attr){0};
+  *spatial = (pad_attr){};
   for (int a = 0; a < axes->n; a++) {
     int64_t axis = axes->at[a], low = padding->low.at[axis], high = padding->high.at[axis];
     if (a < 2 && (low || high || padding->interior.at[axis])) return false;

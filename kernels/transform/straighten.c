@@ -22,8 +22,8 @@ typedef struct {
 static bool known_scalar(unroller *u, value v, cell *c) {
   for (value next = (value)u->scalars->len; next <= v; next++) {
     const node *n = node_at(u->g, next);
-    scalar result = {n->count == 1 && n->in.n <= 3 && op_table(n->op)->run != NULL, {0}};
-    const cell *in[3] = {NULL};
+    scalar result = {n->count == 1 && n->in.n <= 3 && op_table(n->op)->run != nullptr, {0}};
+    const cell *in[3] = {nullptr};
     for (int k = 0; result.known && k < n->in.n; k++) {
       const scalar *operand = &g_array_index(u->scalars, scalar, n->in.at[k]);
       result.known = operand->known, in[k] = &operand->is;
@@ -42,7 +42,7 @@ static values inline_region(unroller *u, const node *n, int which, values operan
   const graph *body = n->regions[which].body;
   values captures =
       values_take(values_drop(operands, region_first_capture(n, which)), n->regions[which].captures);
-  g_autofree value *map = inline_graph(u, body, values_append(u->g, own, captures), NO_VALUES, NULL);
+  g_autofree value *map = inline_graph(u, body, values_append(u->g, own, captures), NO_VALUES, nullptr);
   return values_map(u->g, body->results, map);
 }
 
@@ -60,8 +60,8 @@ static int64_t trip_count(unroller *u, const node *loop, values operands) {
   }
   if (unknown.n) u->s->data_loop_line = MAX(loop->from.line, 1);
   if (unknown.n && !u->s->at) return 1;
-  g_autoptr(GError) error = NULL;
-  g_autoptr(plan) p = unknown.n ? plan_new(u->g, unknown, &error) : NULL;
+  g_autoptr(GError) error = nullptr;
+  g_autoptr(plan) p = unknown.n ? plan_new(u->g, unknown, &error) : nullptr;
   for (int i = 0, output = 0, ran = p && plan_run(p, u->s->at, &error); ran && i < operands.n; i++)
     if (controls[i] && !in[i]) in[i] = plan_output(p, output++);
   int64_t iterations = 0;
@@ -75,7 +75,7 @@ static values unroll(unroller *u, const node *loop, values operands) {
     double ops = u->ops++, bytes = u->bytes, left = (double)(count - done - 1);
     carried = inline_region(u, loop, 1, operands, carried);
     /* The first iteration shows what the rest will take. */
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (u->ops + (done ? 0 : left * (u->ops - ops)) > MAX_OPS)
       graph_fail(u->g, "with the loop on line %d unrolled, there are more than %d ops", loop->from.line,
                  MAX_OPS);
@@ -138,6 +138,6 @@ static value *inline_graph(unroller *u, const graph *source, values arguments, v
 
 value *straighten(straightener *s, const graph *source, values arguments, values also) {
   g_autoptr(GArray) scalars = g_array_new(FALSE, FALSE, sizeof(scalar));
-  g_autoptr(GHashTable) rounded = g_hash_table_new(NULL, NULL);
+  g_autoptr(GHashTable) rounded = g_hash_table_new(nullptr, nullptr);
   return inline_graph(&(unroller){s, s->into, scalars, rounded}, source, arguments, also, s->stops);
 }

@@ -6,10 +6,10 @@
 
 typedef struct {
   graph *into;
-  /* The arguments of `into`, for loops whose count depends on them. If NULL, such a loop is unrolled once. */
+  /* The arguments of `into`, for loops whose count depends on them. If null, such a loop is unrolled once. */
   point at;
   int data_loop_line;   /* set to the line of such a loop, if there is one */
-  const bool *stops;    /* by value of the source, or NULL: wrap it in a stop-gradient */
+  const bool *stops;    /* by value of the source, or null: wrap it in a stop-gradient */
   bool passes_straight; /* gives rounding and sign the slope 1 */
   bool as_written;      /* leaves out the rounding of decide.h */
 } straightener;

@@ -46,7 +46,7 @@ static double gelu_slope(double x) {
   }                                                                                                          \
   static void name##_vjp(const array *x, const array *w, const array *dy, array *dx, array *dw) {            \
     for (int64_t i = 0, count = size(x); i < count; i++) {                                                   \
-      __attribute__((unused)) double v = x->at[i];                                                           \
+      [[maybe_unused]] double v = x->at[i];                                                                  \
       dx->at[i] = dy->at[i] * (slope);                                                                       \
     }                                                                                                        \
   }                                                                                                          \

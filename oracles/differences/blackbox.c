@@ -8,7 +8,7 @@ enum { QUICK = 4, DENSE = 16, MOST_WINDOWS = 16 };
 /* Over [-h, h], the slope of the fitted cubic is off by at most this many times its RMS misfit, over h. The
  * worst case is a kink at 0: |t| leaves a misfit of 0.072 h and a slope that is off by 1, which makes 14. A
  * t^5 term makes 6.2, and white noise at the dense nodes 0.75 for each standard deviation. */
-static const double SLOPE_PER_MISFIT = 16;
+constexpr double SLOPE_PER_MISFIT = 16;
 
 static double half_width(int window) { return ldexp(4, -2 * window); }
 /* Below the square root of epsilon, noise swamps every slope. */
@@ -34,7 +34,7 @@ static double project(const double *t, const double *part, int n, bool odd, doub
 }
 
 static estimate fit(const blackbox *b, int window, int n) {
-  double h = half_width(window), t[DENSE + 1] = {0}, even[DENSE + 1] = {0}, odd[DENSE + 1] = {0}, misfit = 0;
+  double h = half_width(window), t[DENSE + 1] = {}, even[DENSE + 1] = {}, odd[DENSE + 1] = {}, misfit = 0;
   for (int j = n; j > 0; j--) {
     /* Evenly spaced nodes could all round the same way, and hide the noise. */
     t[j] = (j - 0.3 * fmod(j * M_SQRT2, 1)) / n;
@@ -70,7 +70,7 @@ static bool stands(const estimate *fits, int count, int window) {
 
 estimate blackbox_confirm(const blackbox *b, int *window) {
   int count = window_count(b), first = *window ? *window : count / 2, best = 0;
-  estimate fits[MOST_WINDOWS] = {0};
+  estimate fits[MOST_WINDOWS] = {};
   bool suspect = false;
   for (int k = 0; k < 2 * count; k++) {
     int w = first + (k % 2 ? (k + 1) / 2 : -k / 2);

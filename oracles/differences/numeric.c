@@ -12,10 +12,11 @@
 
 /* Steps are in units of the direction. GSL only ever shrinks its step, so both larger and smaller ones
  * follow. */
-static const double SCREEN_STEP = 0x1p-21, ONE_SIDED_STEP = 0x1p-20;
+constexpr double SCREEN_STEP = 0x1p-21;
+constexpr double ONE_SIDED_STEP = 0x1p-20;
 static const double STEPS[] = {0x1p-19, 0x1p-14, 0x1p-24, 0x1p-9, 0x1p-29, 0x1p-5};
 /* GSL's error estimate is itself a difference of two rules, which may by chance be small. */
-static const double GSL_MARGIN = 4;
+constexpr double GSL_MARGIN = 4;
 
 enum { NOISE_SAMPLES = 3 };
 
@@ -45,7 +46,7 @@ enum { ALL = -1 };
 numeric *numeric_new(graph *g, values outputs, numeric_bars bars) {
   arena *memory = arena_new();
   numeric *n = arena_array(memory, numeric, 1);
-  *n = (numeric){memory, g, values_append(g, outputs, NO_VALUES), bars, freeze(g, outputs, NULL, NULL)};
+  *n = (numeric){memory, g, values_append(g, outputs, NO_VALUES), bars, freeze(g, outputs, nullptr, nullptr)};
   n->argument_count = graph_arguments(g).n;
   n->arguments = arena_array(memory, const cell *, n->argument_count + n->frozen.tape.n);
   n->displaced = arena_array(memory, cell *, n->argument_count);
@@ -70,7 +71,7 @@ bool numeric_is_sound(const numeric *n, GError **error) {
   return !n->error || refuse(error, "%s", n->error->message);
 }
 
-static GError **first_error(numeric *n) { return n->error ? NULL : &n->error; }
+static GError **first_error(numeric *n) { return n->error ? nullptr : &n->error; }
 
 static int64_t output_count(const numeric *n, int i) { return count_of(n->base, n->outputs.at[i]); }
 
@@ -81,7 +82,7 @@ bool numeric_move_to(numeric *n, const base_point *at, GError **error) {
     for (int64_t k = 0; k < output_count(n, i); k++)
       n->magnitude += fabs(at->cotangents[i][k].f * at->outputs[i][k].f);
   if (!n->replayer) n->replayer = plan_new(n->frozen.replay, n->frozen.replay->results, error);
-  return n->replayer != NULL;
+  return n->replayer != nullptr;
 }
 
 static int64_t argument_size(const numeric *n, int i) {
@@ -118,7 +119,7 @@ static bool displace(numeric *n, double t) {
     else if (!h->along && i == h->argument)
       memcpy(displaced_buffer(n, i), n->at.arguments[i], sizeof(cell) * (size_t)argument_size(n, i));
   }
-  cell *element = h->along ? NULL : &n->displaced[h->argument][h->element];
+  cell *element = h->along ? nullptr : &n->displaced[h->argument][h->element];
   if (element) element->f += t * h->length;
   return same_argument;
 }

@@ -29,7 +29,7 @@ bool numeric_move_to(numeric *n, const base_point *at, GError **error);
 
 /* A direction: whole tensors for some arguments, or one element of one. */
 typedef struct {
-  point along; /* by argument, NULL where it does not move; or NULL for one element */
+  point along; /* by argument, null where it does not move; or null for one element */
   int argument;
   int64_t element;
   double length; /* of the one element's step */

@@ -3,11 +3,12 @@
 #include "kernels/ops/build.h"
 #include "kernels/ops/kernel.h"
 
+#include <math.h>
+
 bool node_may_be_singular(const graph *g, const node *n) {
   cell c;
   switch (n->op) {
-  case OP_CONSTANT:
-    return !node_is_splat(n) || !(((const cell *)n->attr)->f - ((const cell *)n->attr)->f == 0);
+  case OP_CONSTANT: return !node_is_splat(n) || !isfinite(((const cell *)n->attr)->f);
   case OP_DIVIDE: return !constant_cell(g, n->in.at[1], &c);
   default: return op_is_elementwise(n->op) && !op_has(n->op, TAME);
   }

@@ -11,7 +11,7 @@ value derive_dot(graph *g, const node *n, int k, value dy) {
   int64_t batches = axes->batch[0].n, other_in_dy = batches + (k == 0 ? own_free.n : 0);
 
   /* The other factor's remaining axes are its contracted ones, ascending; each stands for one of ours. */
-  dims remaining = {0};
+  dims remaining = {};
   for (int a = 0; a < shape_of(g, other)->n; a++) {
     int pair = dims_find(&axes->contract[1 - k], a);
     if (pair >= 0) dims_push(&remaining, axes->contract[k].at[pair]);
@@ -35,7 +35,7 @@ static dims swap_first_two(dims axes) {
 /* Takes a leading factor `groups` out of axis `from`, and makes it the leading factor of axis `to`. */
 static value move_groups(graph *g, value x, int64_t groups, int64_t from, int64_t to) {
   if (groups == 1) return x;
-  dims shape = *shape_of(g, x), split = {0}, order = {0};
+  dims shape = *shape_of(g, x), split = {}, order = {};
   for (int a = 0; a < shape.n; a++) {
     if (a == from) dims_push(&split, groups);
     dims_push(&split, a == from ? shape.at[a] / groups : shape.at[a]);
@@ -51,7 +51,7 @@ value derive_convolution(graph *g, const node *n, int k, value dy) {
   const conv_attr *how = n->attr;
   value x = n->in.at[0], weights = n->in.at[1];
   conv_attr back = *how;
-  dims kernel_spatial = {0};
+  dims kernel_spatial = {};
   for (int a = 0; a < how->stride.n; a++) {
     int64_t input = dilated_extent(shape_of(g, x)->at[how->input_axes.at[a + 2]], how->input_dilation.at[a]);
     int64_t reach =

@@ -5,7 +5,7 @@
 
 static value derive_broadcast(graph *g, const node *n, value dy) {
   const dims *axes = n->attr, *from = shape_of(g, n->in.at[0]);
-  dims kept = {0}, order = {0};
+  dims kept = {}, order = {};
   for (int a = 0; a < axes->n; a++)
     if (from->at[a] != 1) dims_push(&kept, axes->at[a]);
   dims summed = dims_others(n->type.shape.n, &kept), ascending = dims_others(n->type.shape.n, &summed);

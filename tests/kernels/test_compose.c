@@ -52,10 +52,10 @@ static const cell *pull_back(graph *g, point at, const cell *dy) {
   const cell **extended = arena_array(g->memory, const cell *, n + 1);
   memcpy(extended, at, sizeof(const cell *) * (size_t)n);
   extended[n] = dy;
-  return evaluate(
-      g,
-      reverse_mode(g, values_take(g->results, 1), VALUES(cotangent), VALUES(graph_arguments(g).at[0]), NULL),
-      extended)[0];
+  return evaluate(g,
+                  reverse_mode(g, values_take(g->results, 1), VALUES(cotangent),
+                               VALUES(graph_arguments(g).at[0]), nullptr),
+                  extended)[0];
 }
 
 Test(compose, substitution_denotes_composition_and_obeys_the_chain_rule) {

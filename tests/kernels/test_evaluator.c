@@ -69,7 +69,7 @@ Test(evaluator, convolution_follows_its_formula) {
 static void assert_convolves_both_ways(dims input, dims weights, conv_attr how) {
   g_autoptr(graph) g = graph_new_simplifying();
   value x = real_argument(g, input), w = real_argument(g, weights), y = op_convolution(g, x, w, how);
-  reverse_mode(g, VALUES(y), VALUES(real_argument(g, *shape_of(g, y))), VALUES(x, w), NULL);
+  reverse_mode(g, VALUES(y), VALUES(real_argument(g, *shape_of(g, y))), VALUES(x, w), nullptr);
   for (value v = 1; v < g->size; v++) {
     const node *n = node_at(g, v);
     if (n->op == OP_CONVOLUTION)
@@ -142,8 +142,9 @@ static graph *random_step(dims shape, int length) {
   graph *g = graph_new();
   random_program(g, real_argument(g, shape), length);
   values inputs = values_append(g, graph_arguments(g), NO_VALUES), outputs = g->results;
-  graph_return(g, values_append(g, outputs,
-                                reverse_mode(g, outputs, graph_arguments_like(g, g, outputs), inputs, NULL)));
+  graph_return(g,
+               values_append(g, outputs,
+                             reverse_mode(g, outputs, graph_arguments_like(g, g, outputs), inputs, nullptr)));
   return g;
 }
 
@@ -181,16 +182,16 @@ static graph *deep_network(void) {
     value a = op_contract(g, h, 1, w, 0), size = op_unary(g, OP_RSQRT, op_sum(g, op_square(g, a), DIMS(0)));
     h = op_add(g, h, op_unary(g, OP_TANH, op_mul(g, a, op_unreduce(g, size, shape, DIMS(0)))));
   }
-  graph_return(g, reverse_mode(g, VALUES(h), VALUES(x), VALUES(x, w), NULL));
+  graph_return(g, reverse_mode(g, VALUES(h), VALUES(x), VALUES(x, w), nullptr));
   return g;
 }
 
 Test(evaluator, recomputing_fits_a_budget_and_changes_no_bit) {
   g_autoptr(graph) g = deep_network();
   point at = random_point(g);
-  g_autoptr(plan) roomy = plan_new_as(g, g->results, PLAN_FUSED, 0, NULL);
+  g_autoptr(plan) roomy = plan_new_as(g, g->results, PLAN_FUSED, 0, nullptr);
   int64_t budget = plan_memory(roomy) * 2 / 5;
-  g_autoptr(plan) tight = plan_new_as(g, g->results, PLAN_FUSED, budget, NULL);
+  g_autoptr(plan) tight = plan_new_as(g, g->results, PLAN_FUSED, budget, nullptr);
   cr_assert(tight && plan_memory(tight) <= budget + 8);
   assert_same_values(g, evaluate_as(g, g->results, at, PLAN_FUSED, budget),
                      evaluate_as(g, g->results, at, PLAN_FUSED, 0), 0);
@@ -198,7 +199,7 @@ Test(evaluator, recomputing_fits_a_budget_and_changes_no_bit) {
 
 Test(evaluator, a_graph_too_large_for_the_budget_is_refused_with_an_estimate) {
   g_autoptr(graph) g = deep_network();
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   cr_assert_null(plan_new_as(g, g->results, PLAN_FUSED, 100000, &error));
   assert_contains(error->message, "needs about");
   assert_contains(error->message, "100.0");
@@ -218,7 +219,7 @@ Test(evaluator, updates_in_place_equal_copies) {
     if (row == 20) halfway = filled;
   }
   value y = op_mul(g, filled, halfway);
-  graph_return(g, values_append(g, VALUES(y), reverse_mode(g, VALUES(y), VALUES(x), VALUES(x), NULL)));
+  graph_return(g, values_append(g, VALUES(y), reverse_mode(g, VALUES(y), VALUES(x), VALUES(x), nullptr)));
   point at = random_point(g);
   assert_same_values(g, evaluate_as(g, g->results, at, PLAN_FUSED, 0), evaluate(g, g->results, at), 0);
 }
@@ -252,7 +253,7 @@ static int64_t integer_result(opcode op, dtype t, int64_t a, int64_t b) {
   return evaluate(g,
                   VALUES(op_binary(g, op, op_constant(g, type, &(cell){.i = a}, 1),
                                    op_constant(g, type, &(cell){.i = b}, 1))),
-                  NULL)[0]
+                  nullptr)[0]
       ->i;
 }
 

@@ -39,8 +39,8 @@ Test(pack, directions_are_inverses_and_each_others_vjp) {
     point at = random_point(g);
     assert_identical(g, op_unpack(g, back, packed), parts, at);
     assert_identical(g, VALUES(op_pack(g, back, pieces, F64)), VALUES(other), at);
-    assert_identical(g, reverse_mode(g, VALUES(packed), VALUES(other), parts, NULL), pieces, at);
-    assert_identical(g, reverse_mode(g, pieces, parts, VALUES(other), NULL), VALUES(packed), at);
+    assert_identical(g, reverse_mode(g, VALUES(packed), VALUES(other), parts, nullptr), pieces, at);
+    assert_identical(g, reverse_mode(g, pieces, parts, VALUES(other), nullptr), VALUES(packed), at);
   }
 }
 
@@ -49,7 +49,7 @@ Test(pack, a_request_is_taken_just_if_it_has_one_meaning) {
   int taken = 0;
   for (int round = 0; round < rounds(5000); round++) {
     g_autoptr(arena) memory = arena_new_small();
-    dims stars[3] = {0};
+    dims stars[3] = {};
     int count = (int)random_in(0, 3), open = 0, below = 0, fillings = 0;
     int64_t length = random_in(0, 8);
     for (int i = 0; i < count; i++)
@@ -64,12 +64,12 @@ Test(pack, a_request_is_taken_just_if_it_has_one_meaning) {
         total += dims_product(&stars[i]) * (dims_has(&stars[i], -1) ? -guess : 1);
       fillings += total == length;
     }
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     const pack_plan *p =
         pack_plan_for_packed(memory, (pack_pattern){1, 0}, &DIMS(2, length), count, stars, &error);
-    cr_assert_eq(p != NULL, !below && open <= 1 && fillings == 1);
-    cr_assert(p ? p->offsets[count] == length : error != NULL);
-    taken += p != NULL;
+    cr_assert_eq(p != nullptr, !below && open <= 1 && fillings == 1);
+    cr_assert(p ? p->offsets[count] == length : error != nullptr);
+    taken += p != nullptr;
   }
   cr_assert_gt(taken, 100);
 }
@@ -77,7 +77,7 @@ Test(pack, a_request_is_taken_just_if_it_has_one_meaning) {
 Test(pack, an_empty_family_fits_an_empty_axis) {
   g_autoptr(graph) g = graph_new();
   value x = real_argument(g, DIMS(2, 0, 3));
-  const pack_plan *p = plan_unpack(g, "b * c", x, 0, NULL);
+  const pack_plan *p = plan_unpack(g, "b * c", x, 0, nullptr);
   cr_assert(type_equal(type_of(g, op_pack(g, p, op_unpack(g, p, x), F64)), type_of(g, x)));
 }
 

@@ -24,7 +24,7 @@ static blackbox box_for(claim_at *c) {
 static estimate ask(double (*f)(double), double x, double claimed) {
   claim_at c = {f, x, claimed};
   blackbox b = box_for(&c);
-  return blackbox_confirm(&b, &(int){0});
+  return blackbox_confirm(&b, &(int){});
 }
 
 static bool is_bounded(double (*f)(double), double x) {

@@ -12,8 +12,8 @@
  * bars. */
 static void assert_matches_differences(graph *g, values outputs, point at, values cotangents) {
   values inputs = values_floats(g, g, values_take(graph_arguments(g), graph_arguments(g).n - cotangents.n));
-  const cell **gradients = evaluate(g, reverse_mode(g, outputs, cotangents, inputs, NULL), at);
-  g_autoptr(plan) forward = plan_new(g, outputs, NULL);
+  const cell **gradients = evaluate(g, reverse_mode(g, outputs, cotangents, inputs, nullptr), at);
+  g_autoptr(plan) forward = plan_new(g, outputs, nullptr);
   const double step = 1e-6;
   for (int i = 0; i < inputs.n; i++)
     for (int64_t k = 0; k < count_of(g, inputs.at[i]); k++) {
@@ -21,7 +21,7 @@ static void assert_matches_differences(graph *g, values outputs, point at, value
       double slope = 0;
       for (int side = -1; side <= 1; side += 2) {
         x->f = original.f + side * step;
-        plan_run(forward, at, NULL);
+        plan_run(forward, at, nullptr);
         for (int o = 0; o < outputs.n; o++)
           for (int64_t e = 0; e < count_of(g, outputs.at[o]); e++)
             slope += side * at[node_number(node_at(g, cotangents.at[o]))][e].f *
@@ -167,13 +167,13 @@ Test(derivatives, every_op_on_floats_has_a_known_value) {
     g_autoptr(graph) g = graph_new();
     value x = op_splat(g, (tensor_type){F64, NO_DIMS}, known[op][0]);
     value y = op_table(op)->arity == 1 ? op_unary(g, op, x) : op_binary(g, op, x, op_like(g, x, 2.5));
-    cr_assert_float_eq(evaluate(g, VALUES(y), NULL)[0]->f, known[op][1], 1e-12, "%s", op_table(op)->name);
+    cr_assert_float_eq(evaluate(g, VALUES(y), nullptr)[0]->f, known[op][1], 1e-12, "%s", op_table(op)->name);
   }
 }
 
 /* The default handler aborts. */
 Test(derivatives, no_function_needs_the_error_handler_of_gsl_to_be_off) {
-  cr_assert_null(gsl_set_error_handler(NULL));
+  cr_assert_null(gsl_set_error_handler(nullptr));
   const double sizes[] = {0, 5e-324, 1e-308, 1e-160, 0.5, 1, 2, 3, 170, 1e3, 1e17, 1e308, INFINITY, NAN};
   enum { COUNT = 2 * G_N_ELEMENTS(sizes) };
   cell x[COUNT * COUNT], y[COUNT * COUNT];
@@ -201,10 +201,10 @@ Test(derivatives, every_op_has_its_rows) {
               row->name);
     bool carries_gradient = op < OP_SORT_ORDER && (!op_is_elementwise(op) || row->domain & ON_FLOATS);
     for (size_t i = 0; i < G_N_ELEMENTS(flat); i++) carries_gradient &= op != flat[i];
-    cr_assert_eq(derivative_rules[op] != NULL, carries_gradient, "%s", row->name);
+    cr_assert_eq(derivative_rules[op] != nullptr, carries_gradient, "%s", row->name);
     if (!op_is_elementwise(op)) continue;
-    cr_assert_eq(row->on_floats != NULL, (row->domain & ON_FLOATS) != 0, "%s", row->name);
-    cr_assert_eq(row->on_integers != NULL, (row->domain & ~ON_FLOATS) != 0, "%s", row->name);
+    cr_assert_eq(row->on_floats != nullptr, (row->domain & ON_FLOATS) != 0, "%s", row->name);
+    cr_assert_eq(row->on_integers != nullptr, (row->domain & ~ON_FLOATS) != 0, "%s", row->name);
   }
 }
 
@@ -215,7 +215,7 @@ Test(derivatives, a_branch_not_taken_gives_exactly_zero_where_it_is_nan) {
   value y = op_select(g, op_compare_to(g, GT, x, 0), taken, x);
   const cell *at[] = {(cell[]){{.f = -3}, {.f = 4}}, (cell[]){{.f = 2}}};
   const cell **gradients =
-      evaluate(g, reverse_mode(g, VALUES(y), VALUES(op_like(g, y, 1)), VALUES(x, w), NULL), at);
+      evaluate(g, reverse_mode(g, VALUES(y), VALUES(op_like(g, y, 1)), VALUES(x, w), nullptr), at);
   cr_assert(gradients[0][0].f == 1 && gradients[0][1].f == 6 && gradients[1][0].f == 8);
 }
 
@@ -228,7 +228,7 @@ Test(derivatives, the_numeric_oracle_confirms_random_programs) {
     random_program(g, round % 8 ? x : make_select_and_scatter(g, x), 6);
     values inputs = values_append(g, graph_arguments(g), NO_VALUES),
            cotangents = graph_arguments_like(g, g, g->results);
-    values gradients = reverse_mode(g, g->results, cotangents, inputs, NULL);
+    values gradients = reverse_mode(g, g->results, cotangents, inputs, nullptr);
     g_autoptr(problem) p = problem_new(g, &(check_options){(uint64_t)round, ORACLE_JACOBIAN});
     p->outputs = g->results;
     p->cotangents = cotangents;

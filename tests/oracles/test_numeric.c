@@ -26,11 +26,11 @@ static void probe_init(probe *p, function *f, int count, const cell *x) {
   p->at[0] = x, p->along[0] = p->direction, p->weights[0] = p->ones;
   base_point base = {p->at, evaluate(g, numeric_decisions(p->oracle)->tape, p->at),
                      evaluate(g, VALUES(y), p->at), p->weights};
-  cr_assert(numeric_move_to(p->oracle, &base, NULL));
+  cr_assert(numeric_move_to(p->oracle, &base, nullptr));
 }
 
 static void assert_resolves(function *f, double x, double slope, double width) {
-  g_auto(probe) p = {0};
+  g_auto(probe) p = {};
   cell at = {.f = x};
   probe_init(&p, f, 1, &at);
   heading h = {.along = p.along};
@@ -66,7 +66,7 @@ Test(numeric, bars_cover_the_truth_and_exclude_an_error_of_one_percent) {
 Test(numeric, a_frozen_decision_is_not_crossed) { assert_resolves(relu, 1e-12, 1, 1e-6); }
 
 static bool is_smooth(function *f, int count, const cell *x) {
-  g_auto(probe) p = {0};
+  g_auto(probe) p = {};
   probe_init(&p, f, count, x);
   return numeric_is_smooth(p.oracle, &(heading){.along = p.along}, 1e-6);
 }

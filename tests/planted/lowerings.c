@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 static const char *chosen;
-__attribute__((constructor)) static void choose(void) { chosen = getenv("PLANTED"); }
+[[gnu::constructor]] static void choose(void) { chosen = getenv("PLANTED"); }
 static int planted(const char *fault) { return chosen && !strcmp(chosen, fault); }
 
 /* Each kernel is one function: it runs backward when it is given gradients. */
@@ -50,7 +50,7 @@ static const char *describe(vjpcheck_kernel *k, void (*run)(call), int64_t x, in
                          forward,
                          backward,
                          k->context};
-  return y < 0 ? "the window does not fit" : NULL;
+  return y < 0 ? "the window does not fit" : nullptr;
 }
 
 enum { SIZE, TAPS, STRIDE, DILATION, PAD, GROUPS };
@@ -111,7 +111,7 @@ static void run_lookup(call c) {
 static const char *lookup(const int64_t *n, vjpcheck_kernel *k) {
   describe(k, run_lookup, n[0], n[1], n[1]);
   k->inputs[1].role = VJPCHECK_INDEX, k->inputs[1].high = (double)n[0] - 1;
-  return NULL;
+  return nullptr;
 }
 
 /* Each of n[0] keys scales n[1] consecutive heads. */
@@ -128,7 +128,7 @@ static void run_heads(call c) {
 static const char *heads(const int64_t *n, vjpcheck_kernel *k) {
   describe(k, run_heads, n[0] * n[1], n[0], n[0] * n[1]);
   k->flags = VJPCHECK_OPTIONAL_GRADIENTS;
-  return NULL;
+  return nullptr;
 }
 
 static void run_softmax(call c) {
@@ -147,7 +147,7 @@ static void run_softmax(call c) {
 static const char *softmax(const int64_t *n, vjpcheck_kernel *k) {
   describe(k, run_softmax, n[0], -1, n[0]);
   k->flags = VJPCHECK_IN_PLACE;
-  return NULL;
+  return nullptr;
 }
 
 static void run_softplus(call c) {
@@ -210,7 +210,7 @@ static const char *matmul(const int64_t *n, vjpcheck_graph *g) {
   vjpcheck_gradient(g, x, square && !planted("second_consumer_overwrites") ? ADD(dx, dy) : dx);
   vjpcheck_gradient(g, w,
                     n[0] > 2 * n[1] && planted("tall_matrix_sign") ? vjpcheck_unary(g, "negate", dw) : dw);
-  return NULL;
+  return nullptr;
 }
 
 static const char *permute(const int64_t *n, vjpcheck_graph *g) {
@@ -218,7 +218,7 @@ static const char *permute(const int64_t *n, vjpcheck_graph *g) {
     dy = vjpcheck_result(g, vjpcheck_transpose(g, x, L(1, 2, 0)));
   v dx = vjpcheck_transpose(g, dy, planted("permutation_for_inverse") ? L(1, 2, 0) : L(2, 0, 1));
   vjpcheck_gradient(g, x, vjpcheck_reshape(g, planted("layout_ignored") ? dy : dx, L(n[0], n[1], n[2])));
-  return NULL;
+  return nullptr;
 }
 
 /* n[1] constants, then the square root of x where it is positive. */
@@ -234,7 +234,7 @@ static const char *guarded_root(const int64_t *n, vjpcheck_graph *g) {
   vjpcheck_gradient(g, x,
                     planted("nan_from_other_branch") ? MUL(dx, vjpcheck_select(g, on, one, zero))
                                                      : vjpcheck_select(g, on, dx, zero));
-  return NULL;
+  return nullptr;
 }
 
 VJPCHECK_PLUGIN(

@@ -10,7 +10,7 @@
 #include <string.h>
 
 /* Under libFuzzer's own limit, so that running out of memory has to be a refusal. */
-__attribute__((constructor)) static void limit_memory(void) { budget_set(INT64_C(3) << 30); }
+[[gnu::constructor]] static void limit_memory(void) { budget_set(INT64_C(3) << 30); }
 
 char *terminated(const uint8_t *data, size_t size) { return memcpy(g_malloc0(size + 1), data, size); }
 
@@ -36,36 +36,36 @@ static void evaluate(const program *p, uint64_t seed) {
       cells[k] = cell_from_real(x->type.element, (double)((seed = mix(seed, 0)) % 41) / 4 - 3);
     arguments[i] = cells;
   }
-  g_auto(execution) e = {0};
-  g_autoptr(GError) error = NULL;
+  g_auto(execution) e = {};
+  g_autoptr(GError) error = nullptr;
   if (!execute(p, arguments, &e, &error)) expect_reason(error);
   /* Small graphs would never meet the fused evaluator otherwise. */
-  g_autoptr(plan) fused = error ? NULL : plan_new_as(p->g, p->g->results, PLAN_FUSED, 1 << 28, NULL);
-  if (fused) plan_run(fused, arguments, NULL);
+  g_autoptr(plan) fused = error ? nullptr : plan_new_as(p->g, p->g->results, PLAN_FUSED, 1 << 28, nullptr);
+  if (fused) plan_run(fused, arguments, nullptr);
 }
 
 static void check(program *p, uint64_t seed) {
   check_options options = {.seed = seed, .edges = seed % 4 == 0};
   g_autoptr(program) backward =
-      program_defines(p, "backward") ? program_parse(p->path, p->text, "backward", NULL) : NULL;
+      program_defines(p, "backward") ? program_parse(p->path, p->text, "backward", nullptr) : nullptr;
   if (backward && !is_small(backward->g)) return;
   case_result *c = check_programs("fuzzed", &(programs){p, backward}, &options, true);
-  g_autoptr(GString) text = g_string_new(NULL);
-  if (c && c->verdict == VERDICT_ERROR) case_free(emit_backward(p, &options, text, NULL));
+  g_autoptr(GString) text = g_string_new(nullptr);
+  if (c && c->verdict == VERDICT_ERROR) case_free(emit_backward(p, &options, text, nullptr));
   if (c) exercise_case(c);
 }
 
 void exercise_file(const char *name, const uint8_t *data, size_t size) {
   g_autofree char *bytes = terminated(data, size);
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   g_autoptr(program) p =
-      program_from_bytes(name, bytes, size, NULL, &(model_options){.all_parameters = size % 2}, &error);
+      program_from_bytes(name, bytes, size, nullptr, &(model_options){.all_parameters = size % 2}, &error);
   if (!p) expect_reason(error);
   if (!p || !is_small(p->g)) return;
   evaluate(p, size);
-  g_autoptr(GString) text = g_string_new(NULL);
-  stablehlo_write(text, p->g, "main", program_written_names(p, 0), NULL);
-  g_free(torchlean_write(p, true, NULL));
+  g_autoptr(GString) text = g_string_new(nullptr);
+  stablehlo_write(text, p->g, "main", program_written_names(p, 0), nullptr);
+  g_free(torchlean_write(p, true, nullptr));
   /* A check takes a thousand times as long as the rest. */
   if (graph_work(p->g, p->g->results) < 1e4 && g_str_hash(bytes + size / 2) % 64 == 0) check(p, size);
 }

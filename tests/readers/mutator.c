@@ -2,7 +2,6 @@
 #include "support/mix.h"
 
 #include <glib.h>
-#include <stdbool.h>
 #include <string.h>
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
@@ -49,7 +48,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned
   g_autofree char *new = kind < 6 ? g_strdup(NUMBERS[mix(seed, 2) % G_N_ELEMENTS(NUMBERS)])
                                   : pick(text, is_letter, mix(seed, 2), &elsewhere);
   /* An extent is spelt in every type that has it. */
-  g_autofree char *old_extent = g_strconcat(old, "x", NULL), *new_extent = g_strconcat(new, "x", NULL);
+  g_autofree char *old_extent = g_strconcat(old, "x", nullptr), *new_extent = g_strconcat(new, "x", nullptr);
   if (kind < 4 && text->str[start + strlen(old)] == 'x')
     g_string_replace(text, old_extent, new_extent, 0);
   else

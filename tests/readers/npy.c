@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   g_autofree char *bytes = terminated(data, size);
   for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
     tensor_type type = {(dtype)((size + i) % DTYPE_COUNT), shapes[i]};
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autofree const cell *cells = npy_decode(bytes, size, &type, &error);
     if (!cells) {
       expect_reason(error);
@@ -18,8 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(graph) g = graph_new();
     value x = graph_argument(g, type);
     g_autoptr(plan) p =
-        plan_new(g, VALUES(op_reduce_all(g, OP_ADD, op_convert(g, op_add(g, x, x), F64))), NULL);
-    g_assert(plan_run(p, &cells, NULL));
+        plan_new(g, VALUES(op_reduce_all(g, OP_ADD, op_convert(g, op_add(g, x, x), F64))), nullptr);
+    g_assert(plan_run(p, &cells, nullptr));
   }
   return 0;
 }

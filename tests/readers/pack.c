@@ -9,7 +9,7 @@
 
 static dims read_shape(const char *line) {
   dims shape = NO_DIMS;
-  for (char *end = NULL; shape.n < MAX_RANK; line = end) {
+  for (char *end = nullptr; shape.n < MAX_RANK; line = end) {
     int64_t extent = g_ascii_strtoll(line, &end, 10);
     if (end == line) break;
     dims_push(&shape, extent);
@@ -34,8 +34,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   graph_return(g, VALUES(whole, again));
   /* What could be unpacked can be packed, into what it was. */
   g_assert(!g->error && type_equal(type_of(g, whole), type_of(g, again)));
-  g_autoptr(plan) p = is_small(g) ? plan_new(g, g->results, NULL) : NULL;
-  if (p && plan_run(p, NULL, NULL) && count_of(g, whole))
+  g_autoptr(plan) p = is_small(g) ? plan_new(g, g->results, nullptr) : nullptr;
+  if (p && plan_run(p, nullptr, nullptr) && count_of(g, whole))
     g_assert(!memcmp(plan_output(p, 0), plan_output(p, 1), sizeof(cell) * (size_t)count_of(g, whole)));
   return 0;
 }

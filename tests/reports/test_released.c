@@ -8,18 +8,18 @@ static const char KNOWN[] = RELEASED "known.txt";
 
 Test(released, reports_are_read_back_whole) {
   for (size_t i = 0; i < G_N_ELEMENTS(REPORTS); i++) {
-    g_autofree char *path = g_strconcat("../", REPORTS[i], NULL), *text = corpus_text(path);
+    g_autofree char *path = g_strconcat("../", REPORTS[i], nullptr), *text = corpus_text(path);
     g_auto(outcome) o = VJPCHECK("report", REPORTS[i], "--json", "-");
     g_autoptr(cJSON) before = cJSON_Parse(text), after = cJSON_Parse(o.out);
     cr_assert_eq(o.code, VERDICT_FAIL, "%s", o.err);
-    for (const char *const *key = (const char *[]){"cases", "suites", "verdict", "seconds", NULL}; *key;
+    for (const char *const *key = (const char *[]){"cases", "suites", "verdict", "seconds", nullptr}; *key;
          key++)
       cr_assert(cJSON_Compare(json_at(before, *key), json_at(after, *key), true), "%s: %s", REPORTS[i], *key);
   }
 }
 
 Test(released, a_report_is_a_baseline_and_a_list_of_known_failures_holds) {
-  const char *run = scratch_file("run.json", NULL);
+  const char *run = scratch_file("run.json", nullptr);
   g_auto(outcome) now =
       VJPCHECK("check", "corpus/right/softmax.mlir", "corpus/wrong/embedding_overwrite.mlir",
                "corpus/wrong/transposed_step.mlir", "missing.mlir", "--json", run);

@@ -21,7 +21,7 @@ static void expect(outcome o, int code, const char *part) {
 }
 
 static double count_in(const char *xml, const char *query) {
-  xmlDocPtr document = xmlReadDoc(BAD_CAST xml, NULL, NULL, 0);
+  xmlDocPtr document = xmlReadDoc(BAD_CAST xml, nullptr, nullptr, 0);
   cr_assert_not_null(document, "%s", xml);
   xmlXPathContextPtr context = xmlXPathNewContext(document);
   xmlXPathObjectPtr found = xmlXPathEval(BAD_CAST query, context);
@@ -67,11 +67,11 @@ Test(reports, each_names_the_input_element_values_and_tolerance) {
   const char *line = strstr(terminal.out, "at [");
   g_autofree char *numbers = g_strndup(line, strcspn(line, "\n"));
   cr_assert(g_pattern_match_simple("at [*]: emitted *, reference *, tolerance *", numbers));
-  for (const char *const *option = (const char *[]){"--junit", "--markdown", "--html", NULL}; *option;
+  for (const char *const *option = (const char *[]){"--junit", "--markdown", "--html", nullptr}; *option;
        option++) {
     g_auto(outcome) o = VJPCHECK("check", WRONG, *option, "-");
     for (const char *const *part =
-             (const char *[]){numbers, "%W0", "seed 1", VJPCHECK_VERSION, "ot checked", NULL};
+             (const char *[]){numbers, "%W0", "seed 1", VJPCHECK_VERSION, "ot checked", nullptr};
          *part; part++)
       assert_contains(o.out, *part);
   }
@@ -81,8 +81,8 @@ Test(reports, junit_fits_the_schema) {
   xmlSchemaParserCtxtPtr parser = xmlSchemaNewParserCtxt(shared_file("junit-10.xsd"));
   xmlSchemaPtr schema = xmlSchemaParse(parser);
   xmlSchemaValidCtxtPtr validator = xmlSchemaNewValidCtxt(schema);
-  const char *json = scratch_file("run.json", NULL), *own = scratch_file("own.xml", NULL),
-             *merged = scratch_file("merged.xml", NULL);
+  const char *json = scratch_file("run.json", nullptr), *own = scratch_file("own.xml", nullptr),
+             *merged = scratch_file("merged.xml", nullptr);
   expect(VJPCHECK("check", "corpus/right", "corpus/wrong", "absent.mlir", "--json", json, "--junit", own), 1,
          "FAIL");
   expect(VJPCHECK("report", json, "--known",
@@ -101,13 +101,13 @@ Test(reports, hostile_names_stay_text) {
                   markdown = VJPCHECK("check", path, "--markdown", "-");
   cr_assert(!strchr(terminal.out, '\033') && !strstr(terminal.out, "\npass"));
   cr_assert_eq(count_in(junit.out, "count(//failure)"), 1);
-  cr_assert(g_utf8_validate(html.out, -1, NULL) && !strstr(html.out, "<img"));
+  cr_assert(g_utf8_validate(html.out, -1, nullptr) && !strstr(html.out, "<img"));
   assert_contains(markdown.out, "\n````text\n");
   assert_contains(markdown.out, "\\x0apass.mlir ````");
 }
 
 Test(reports, an_unwritable_report_is_an_error) {
-  for (const char *const *option = (const char *[]){"--json", "--junit", "--markdown", "--html", NULL};
+  for (const char *const *option = (const char *[]){"--json", "--junit", "--markdown", "--html", nullptr};
        *option; option++)
     expect(VJPCHECK("check", "corpus/right/softmax.mlir", *option, "corpus"), 2, "corpus cannot be written");
   expect(VJPCHECK("check", WRONG, "--json", "-", "--html", "-"), 2, "cannot both");
@@ -177,7 +177,7 @@ Test(review, keeps_parameters_of_any_type) {
 }
 
 Test(review, keeps_the_same_name_under_two_seeds) {
-  const char *one = scratch_file("one", NULL), *two = scratch_file("two", NULL);
+  const char *one = scratch_file("one", nullptr), *two = scratch_file("two", nullptr);
   expect(VJPCHECK("check", WRONG, "--seed", "1", "--json", one), 1, "FAIL");
   expect(VJPCHECK("check", WRONG, "--seed", "2", "--json", two), 1, "FAIL");
   g_auto(outcome) merged = VJPCHECK("report", one, two, "--json", "-");

@@ -17,7 +17,7 @@ static cell *from_hex(span text, const tensor_type *type, int64_t *count, GError
   *count = bit_packed ? all : bytes / width;
   if (length % 2 || length + 4 != text.length || bytes % width || (*count != all && *count != 1)) {
     refuse(error, "the hex constant does not hold the bytes of %s", type_text(type).s);
-    return NULL;
+    return nullptr;
   }
   cell *cells = g_new(cell, *count + 1);
   for (int64_t i = 0; i < *count; i++) {
@@ -31,9 +31,9 @@ static cell *from_hex(span text, const tensor_type *type, int64_t *count, GError
   return cells;
 }
 
-/* Returns the end of the literal, or NULL if there is none that the type can hold. */
+/* Returns the end of the literal, or null if there is none that the type can hold. */
 static const char *read_element(const char *at, dtype t, cell *c) {
-  char *end = NULL;
+  char *end = nullptr;
   bool hex = !strncmp(at + (*at == '-'), "0x", 2);
   if (t == I1 && (!strncmp(at, "true", 4) || !strncmp(at, "false", 5))) {
     c->i = *at == 't';
@@ -41,25 +41,27 @@ static const char *read_element(const char *at, dtype t, cell *c) {
   }
   if (dtype_is_float(t) && !hex) {
     c->f = dtype_round(t, g_ascii_strtod(at, &end));
-    return end == at ? NULL : end;
+    return end == at ? nullptr : end;
   }
   errno = 0;
   uint64_t size = g_ascii_strtoull(at + (*at == '-'), &end, hex ? 16 : 10),
            most = UINT64_MAX >> (64 - dtype_bits(t));
   *c = cell_from_bits(t, *at == '-' ? -size : size);
-  return errno || !g_ascii_isdigit(at[*at == '-']) || size > (*at == '-' ? most / 2 + 1 : most) ? NULL : end;
+  return errno || !g_ascii_isdigit(at[*at == '-']) || size > (*at == '-' ? most / 2 + 1 : most) ? nullptr
+                                                                                                : end;
 }
 
 static cell *from_lists(span text, const tensor_type *type, int64_t *count, GError **error) {
   g_autoptr(GArray) cells = g_array_sized_new(FALSE, FALSE, sizeof(cell), 1);
   const dims *shape = &type->shape;
-  int64_t items[MAX_RANK + 1] = {0};
+  int64_t items[MAX_RANK + 1] = {};
   int depth = 0;
   bool nested = *text.at == '[', fits = true;
   for (const char *at = text.at; fits && at < text.at + text.length;) {
     if (*at == '[') {
       items[depth]++, at++;
-      if ((fits = depth < shape->n)) items[++depth] = 0;
+      fits = depth < shape->n;
+      if (fits) items[++depth] = 0;
     } else if (*at == ']') {
       fits = depth > 0 && items[depth] == shape->at[depth - 1];
       depth--, at++;
@@ -71,7 +73,7 @@ static cell *from_lists(span text, const tensor_type *type, int64_t *count, GErr
       if (!end || !(strchr(",]>", *end) || g_ascii_isspace(*end) || end == text.at + text.length)) {
         refuse(error, "'%.*s' is not a value of type %s", (int)MIN(strcspn(at, ",]> \r\n"), 40), at,
                dtype_name(type->element));
-        return NULL;
+        return nullptr;
       }
       g_array_append_val(cells, c);
       fits = !nested || depth == shape->n;
@@ -81,7 +83,7 @@ static cell *from_lists(span text, const tensor_type *type, int64_t *count, GErr
   *count = cells->len;
   if (!fits || depth != 0 || items[0] > 1 || (*count != type_count(type) && (nested || *count != 1))) {
     refuse(error, "the constant does not have the shape of %s", type_text(type).s);
-    return NULL;
+    return nullptr;
   }
   return (cell *)(void *)g_array_free(g_steal_pointer(&cells), FALSE);
 }

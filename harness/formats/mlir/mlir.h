@@ -70,5 +70,5 @@ bool attr_has_word(const mlir_attr *list, const char *word);
  * g_free. */
 cell *mlir_dense(span text, const tensor_type *type, int64_t *count, GError **error);
 
-/* What a loc(...) says in the end, such as `jit(f)/mul at model.py:12`. NULL if nothing. Free with g_free. */
+/* What a loc(...) says in the end, such as `jit(f)/mul at model.py:12`. null if nothing. Free with g_free. */
 char *mlir_describe_location(const mlir_module *m, span location);

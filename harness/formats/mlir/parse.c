@@ -20,7 +20,7 @@ static mlir_name *add_name(scanner *s, mlir_name ***tail) {
 
 static int scan_count(scanner *s) {
   span word = scan_word(s);
-  char *end = NULL;
+  char *end = nullptr;
   gint64 count = g_ascii_strtoll(word.at, &end, 10);
   if (word.length == 0 || end != word.at + word.length || count < 0 || count > MAX_OPS)
     scan_fail(s, "expected a result number");
@@ -37,7 +37,7 @@ static mlir_name *parse_value(scanner *s, mlir_name ***tail) {
 
 /* (%a: T {attributes} loc(...), ...) */
 static mlir_name *parse_arguments(scanner *s) {
-  mlir_name *first = NULL, **tail = &first;
+  mlir_name *first = nullptr, **tail = &first;
   scan_expect(s, "(");
   while (scan_peek(s) && *s->at != ')') {
     /* A declaration's arguments have no names. */
@@ -54,7 +54,7 @@ static mlir_name *parse_arguments(scanner *s) {
 
 /* T, T or (T {attributes}, T) */
 static mlir_name *parse_types(scanner *s) {
-  mlir_name *first = NULL, **tail = &first;
+  mlir_name *first = nullptr, **tail = &first;
   if (scan_peek(s) == '(') return parse_arguments(s);
   do add_name(s, &tail)->type = scan_type(s);
   while (scan_accept(s, ","));
@@ -103,24 +103,26 @@ static mlir_attr *parse_ranges(scanner *s) {
 
 /* Everything before the types. Returns the loop variables of a pretty while. */
 static mlir_name *parse_operands_and_attributes(scanner *s, mlir_op *op) {
-  mlir_name *variables = NULL, **variable = &variables, *initial = NULL, **init = &initial,
+  mlir_name *variables = nullptr, **variable = &variables, *initial = nullptr, **init = &initial,
             **operand = &op->operands;
   mlir_attr **tail = &op->attrs;
   for (char c = 0; (c = scan_peek(s)) && c != ':' && c != '}';) {
     if (c == '%') {
-      mlir_name *used = NULL, **one = &used;
+      mlir_name *used = nullptr, **one = &used;
       parse_value(s, &one);
       mlir_name ***list = scan_accept(s, "=") ? &variable : &operand;
       *add_name(s, list) = *used;
     } else if (scan_accept(s, "(")) {
       for (mlir_block **next = &op->regions; scan_peek(s) == '{'; next = &(*next)->next, scan_accept(s, ","))
-        *next = parse_block(s, NULL);
+        *next = parse_block(s, nullptr);
     } else if (scan_keyword(s, "init")) {
       scan_expect(s, ":");
       parse_value(s, &init);
-    } else if (c == 'l' && (op->location = scan_location(s)).at) {
-      break;
-    } else if ((*tail = c == '[' && is_op(op, "slice") ? parse_ranges(s) : scan_item(s))) {
+    } else {
+      if (c == 'l') op->location = scan_location(s);
+      if (c == 'l' && op->location.at) break;
+      *tail = c == '[' && is_op(op, "slice") ? parse_ranges(s) : scan_item(s);
+      if (!*tail) continue;
       bool ends = (*tail)->kind == ATTR_DENSE && !(*tail)->key.at; /* its type is the op's */
       tail = &(*tail)->next;
       if (ends) break;
@@ -150,20 +152,20 @@ static void parse_signature(scanner *s, mlir_op *op) {
   /* Without an arrow, the last type also stands for the remaining operands. */
   bool scalar_predicate = !strcmp(op->name, "arith.select") && types == last;
   for (mlir_name *operand = op->operands; operand && types; operand = operand->next) {
-    operand->type = scalar_predicate && operand == op->operands ? NULL : types->type;
+    operand->type = scalar_predicate && operand == op->operands ? nullptr : types->type;
     if (types->next) types = types->next;
   }
 }
 
 /* reducer(%a0, %b0) (%a1, %b1) { ... } takes a0, a1, b0, b1. */
 static mlir_block *parse_reducer(scanner *s) {
-  mlir_name *lefts = NULL, **left = &lefts, *rights = NULL, **right = &rights;
+  mlir_name *lefts = nullptr, **left = &lefts, *rights = nullptr, **right = &rights;
   while (scan_peek(s) == '(') {
     mlir_name *pair = parse_arguments(s);
     if (names_length(pair) != 2) scan_fail(s, "a reducer takes pairs of arguments");
     if (s->error) break;
     *add_name(s, &right) = *pair->next;
-    pair->next = NULL;
+    pair->next = nullptr;
     *add_name(s, &left) = *pair;
   }
   *left = rights;
@@ -183,18 +185,20 @@ static void parse_loop_regions(scanner *s, mlir_op *op, mlir_name *variables) {
 static void parse_function_or_module(scanner *s, mlir_op *op) {
   bool hidden = scan_keyword(s, "private") || scan_keyword(s, "nested");
   scan_keyword(s, "public");
-  if (scan_peek(s) == '@' && (op->attrs = scan_item(s))) {
+  mlir_attr *name = scan_peek(s) == '@' ? scan_item(s) : nullptr;
+  if (name) {
+    op->attrs = name;
     op->attrs->key = (span){"sym_name", 8};
     if (hidden)
       op->attrs->next =
           arena_copy(s->memory, &(mlir_attr){ATTR_WORD, {"sym_visibility", 14}, .text = {"private", 7}},
                      sizeof(mlir_attr));
   }
-  mlir_name *arguments = is_op(op, "func") ? parse_arguments(s) : NULL;
+  mlir_name *arguments = is_op(op, "func") ? parse_arguments(s) : nullptr;
   if (scan_accept(s, "->")) op->result_types = parse_types(s);
-  mlir_attr *extra = scan_keyword(s, "attributes") ? scan_item(s) : NULL;
+  mlir_attr *extra = scan_keyword(s, "attributes") ? scan_item(s) : nullptr;
   if (extra) extra->next = op->attrs, op->attrs = extra;
-  s->op = NULL;
+  s->op = nullptr;
   if (scan_peek(s) == '{') op->regions = parse_block(s, arguments);
 }
 
@@ -202,7 +206,7 @@ static mlir_op *parse_op(scanner *s) {
   mlir_op *op = arena_array(s->memory, mlir_op, 1);
   scan_peek(s);
   op->line = s->line;
-  s->op = NULL;
+  s->op = nullptr;
   if (++s->ops > MAX_OPS) scan_fail(s, "the file has more than %d ops", MAX_OPS);
   for (mlir_name **tail = &op->results; scan_peek(s) == '%';) {
     mlir_name *result = parse_value(s, &tail);
@@ -236,15 +240,15 @@ static void collect_functions(scanner *s, mlir_module *m, mlir_op *op) {
   const mlir_attr *symbol = attr_find(op->attrs, "sym_name"),
                   *replicas = attr_find(op->attrs, "mhlo.num_replicas");
   if (is_op(op, "module")) {
-    if (replicas) m->replicas = g_ascii_strtoll(replicas->text.at, NULL, 10);
-    for (mlir_op *inner = op->regions ? op->regions->ops : NULL; inner; inner = inner->next)
+    if (replicas) m->replicas = g_ascii_strtoll(replicas->text.at, nullptr, 10);
+    for (mlir_op *inner = op->regions ? op->regions->ops : nullptr; inner; inner = inner->next)
       collect_functions(s, m, inner);
   } else if (is_op(op, "func") && symbol && op->regions && op->regions->ops) {
     const char *text = keep(s, symbol->text);
     text += *text == '@';
     g_ptr_array_add(m->in_order, (char *)text);
     if (g_hash_table_insert(m->functions, (char *)text, op)) return;
-    s->line = op->line, s->op = NULL;
+    s->line = op->line, s->op = nullptr;
     scan_fail(s, "@%s is defined twice", text);
   }
 }
@@ -267,7 +271,7 @@ mlir_module *mlir_parse(const char *text, GError **error) {
   g_autoptr(GHashTable) types = g_hash_table_new(g_str_hash, g_str_equal);
   scanner s = {.at = text, .line = 1, .memory = memory, .types = types};
   for (char c = 0; (c = scan_peek(&s)) && !scan_accept(&s, "{-#");) {
-    s.op = NULL;
+    s.op = nullptr;
     if (c == '#' || c == '!')
       parse_alias(&s, m);
     else
@@ -276,7 +280,7 @@ mlir_module *mlir_parse(const char *text, GError **error) {
   if (!s.error) return m;
   g_propagate_error(error, s.error);
   mlir_free(m);
-  return NULL;
+  return nullptr;
 }
 
 void mlir_free(mlir_module *m) {

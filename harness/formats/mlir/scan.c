@@ -75,14 +75,14 @@ span scan_string(scanner *s) {
 }
 
 span scan_location(scanner *s) {
-  if (!scan_keyword(s, "loc")) return (span){0};
+  if (!scan_keyword(s, "loc")) return (span){};
   scan_expect(s, "(");
   const char *start = s->at;
   for (int open = 1; open > 0;) {
     char c = scan_peek(s);
     if (!c) {
       scan_expect(s, ")");
-      return (span){0};
+      return (span){};
     }
     if (c == '"')
       scan_string(s);
@@ -170,15 +170,17 @@ static void scan_group(scanner *s, mlir_attr *a) {
   const char *close = closing[strchr(opening, *s->at++) - opening];
   a->kind = ATTR_GROUP;
   if (!scan_enter(s)) return;
-  for (mlir_attr **tail = &a->children; scan_peek(s) && !strchr("]}>)", *s->at);)
-    if ((*tail = scan_item(s))) tail = &(*tail)->next;
+  for (mlir_attr **tail = &a->children; scan_peek(s) && !strchr("]}>)", *s->at);) {
+    *tail = scan_item(s);
+    if (*tail) tail = &(*tail)->next;
+  }
   scan_expect(s, close);
   s->depth--;
 }
 
 static mlir_attr *scan_attribute(scanner *s) {
   char c = scan_peek(s);
-  if (!c || scan_accept(s, "->")) return NULL;
+  if (!c || scan_accept(s, "->")) return nullptr;
   mlir_attr a = {c == '"' ? ATTR_STRING : ATTR_WORD, .text = c == '"' ? scan_string(s) : scan_word(s)};
   if (span_is(a.text, "@") && *s->at == '"') a.text = scan_string(s);
   if (span_is(a.text, "dense_resource"))
@@ -189,7 +191,7 @@ static mlir_attr *scan_attribute(scanner *s) {
     scan_group(s, &a);
   else if (a.kind == ATTR_WORD && a.text.length == 0) {
     s->at += *s->at != '\0';
-    return NULL;
+    return nullptr;
   }
   return arena_copy(s->memory, &a, sizeof a);
 }
@@ -204,7 +206,7 @@ mlir_attr *scan_item(scanner *s) {
 
 /* Front ends hang dictionaries on ops, whose keys and words are not the op's own. */
 static const mlir_attr *own_children(const mlir_attr *a) {
-  return span_is(a->key, "mhlo.frontend_attributes") || span_is(a->key, "composite_attributes") ? NULL
+  return span_is(a->key, "mhlo.frontend_attributes") || span_is(a->key, "composite_attributes") ? nullptr
                                                                                                 : a->children;
 }
 
@@ -213,7 +215,7 @@ const mlir_attr *attr_find(const mlir_attr *list, const char *key) {
     const mlir_attr *found = span_is(a->key, key) ? a : attr_find(own_children(a), key);
     if (found) return found;
   }
-  return NULL;
+  return nullptr;
 }
 
 bool attr_has_word(const mlir_attr *list, const char *word) {

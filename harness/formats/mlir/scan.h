@@ -27,5 +27,5 @@ span scan_location(scanner *s);
 bool scan_enter(scanner *s);
 
 const tensor_type *scan_type(scanner *s);
-/* `key = attribute` or an attribute. NULL, having skipped it, for punctuation that only separates. */
+/* `key = attribute` or an attribute. null, having skipped it, for punctuation that only separates. */
 mlir_attr *scan_item(scanner *s);

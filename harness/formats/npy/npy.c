@@ -27,12 +27,12 @@ static uint64_t read_word(const char *bytes, size_t width, bool big_endian) {
   return word;
 }
 
-/* What the pattern's group matches after this key of the header's dictionary, or NULL. */
+/* What the pattern's group matches after this key of the header's dictionary, or null. */
 static char *field(const char *dictionary, const char *key, const char *pattern) {
   g_autofree char *whole = g_strdup_printf("['\"]%s['\"]\\s*:\\s*%s", key, pattern);
-  g_autoptr(GRegex) regex = g_regex_new(whole, G_REGEX_RAW, 0, NULL);
-  g_autoptr(GMatchInfo) match = NULL;
-  return g_regex_match(regex, dictionary, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+  g_autoptr(GRegex) regex = g_regex_new(whole, G_REGEX_RAW, 0, nullptr);
+  g_autoptr(GMatchInfo) match = nullptr;
+  return g_regex_match(regex, dictionary, 0, &match) ? g_match_info_fetch(match, 1) : nullptr;
 }
 
 static bool read_header(const char *bytes, size_t size, header *h, GError **error) {
@@ -65,17 +65,17 @@ static bool convert(dtype from, dtype to, cell *c) {
 }
 
 cell *npy_decode(const char *bytes, size_t size, const tensor_type *type, GError **error) {
-  header h = {0};
-  if (!read_header(bytes, size, &h, error)) return NULL;
+  header h = {};
+  if (!read_header(bytes, size, &h, error)) return nullptr;
   size_t count = (size_t)type_count(type), width = width_of(h.type.element);
   if (!dims_equal(&h.type.shape, &type->shape)) {
     refuse(error, "it holds %s, where %s is needed", type_text(&h.type).s, type_text(type).s);
-    return NULL;
+    return nullptr;
   }
   if (size - h.data_offset != count * width) {
     refuse(error, "it has %zu bytes of data, where its header calls for %zu", size - h.data_offset,
            count * width);
-    return NULL;
+    return nullptr;
   }
   g_autofree cell *cells = g_new(cell, count + 1);
   for (size_t i = 0; i < count; i++) {
@@ -83,10 +83,10 @@ cell *npy_decode(const char *bytes, size_t size, const tensor_type *type, GError
     cells[i] = cell_from_bits(h.type.element, h.type.element == I1 ? word != 0 : word);
     if (convert(h.type.element, type->element, &cells[i])) continue;
     refuse(error, "element %zu is not a value of type %s", i, dtype_name(type->element));
-    return NULL;
+    return nullptr;
   }
   if (!h.column_major) return g_steal_pointer(&cells);
-  layout columns = {0};
+  layout columns = {};
   for (int64_t a = 0, stride = 1; a < type->shape.n; stride *= type->shape.at[a++])
     layout_push(&columns, type->shape.at[a], stride);
   cell *rows = g_new(cell, count + 1);
@@ -98,7 +98,7 @@ cell *npy_read(const char *path, const tensor_type *type, GError **error) {
   size_t size = 0;
   g_autofree char *bytes = file_read(
       path, MAX(MOST_HEADER_BYTES + sizeof(cell) * (size_t)type_count(type), 1 << 30), &size, error);
-  cell *cells = bytes ? npy_decode(bytes, size, type, error) : NULL;
+  cell *cells = bytes ? npy_decode(bytes, size, type, error) : nullptr;
   if (bytes && !cells) g_prefix_error(error, "%s: ", path);
   return cells;
 }

@@ -4,7 +4,6 @@
 #include "kernels/tensor/type.h"
 
 #include <glib.h>
-#include <stdbool.h>
 
 /* Reads a tensor of `type`'s shape, in either element order and byte order. Any numeric dtype serves for
  * floats, which keep the file's precision; for integers, each value must fit. Free with g_free. */

@@ -99,6 +99,6 @@ const onnx_rule onnx_activation_rules[] = {
     {"Mish", 18, 1, 1, mish},                {"Swish", 24, 1, 1, swish},
     {"Softmax", 1, 1, 1, softmax, false},    {"LogSoftmax", 1, 1, 1, softmax, true},
     {"Shrink", 9, 1, 1, shrink},
-    {NULL},
+    {nullptr},
 };
 // clang-format on

@@ -133,6 +133,6 @@ const onnx_rule onnx_elementwise_rules[] = {
     {"Cast", 6, 1, 1, cast},                 {"CastLike", 15, 2, 2, cast},
     {"Clip", 1, 1, 3, clip},                 {"Dropout", 1, 1, 3, dropout},
     {"Identity", 1, 1, 1, identity},
-    {NULL},
+    {nullptr},
 };
 // clang-format on

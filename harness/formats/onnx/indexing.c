@@ -9,7 +9,7 @@ static value indices_within(onnx_site *s, dims extents) {
   graph *g = s->g;
   if (is_float(g, s->in[1])) return graph_fail(g, "the indices must be integers");
   value index = op_convert(g, s->in[1], I64);
-  const cell *known = fold_constant(g, index, NULL);
+  const cell *known = fold_constant(g, index, nullptr);
   bool negative = !known;
   for (int64_t k = 0; known && k < count_of(g, index); k++) {
     int64_t extent = extents.at[k % extents.n];
@@ -82,7 +82,7 @@ static value slice(onnx_site *s) {
   integers starts = onnx_moved_ints(s, "starts", 1, 10), ends = onnx_moved_ints(s, "ends", 2, 10);
   integers listed = onnx_moved_ints(s, "axes", 3, 10), steps = onnx_static_ints(s, 4);
   dims axes = listed.at ? onnx_axes(s, listed, from->n) : dims_range(0, MIN(starts.n, from->n)),
-       reversed = {0};
+       reversed = {};
   if (!starts.at || starts.n != axes.n || ends.n != axes.n || (steps.at && steps.n != axes.n))
     return graph_fail(g, "there must be a start, an end and any step for each sliced axis");
   slice_attr range = {dims_filled(from->n, 0), *from, dims_filled(from->n, 1)};
@@ -169,6 +169,6 @@ const onnx_rule onnx_index_rules[] = {
     {"ScatterElements", 11, 3, 3, scatter, false},     {"ScatterND", 11, 3, 3, scatter, true},
     {"Pad", 2, 1, 4, pad},                             {"Trilu", 14, 1, 2, triangle},
     {"OneHot", 11, 3, 3, one_hot},                     {"Resize", 11, 1, 4, onnx_resize},
-    {NULL},
+    {nullptr},
 };
 // clang-format on

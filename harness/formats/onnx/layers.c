@@ -104,6 +104,6 @@ const onnx_rule onnx_layer_rules[] = {
     {"InstanceNormalization", 1, 3, 3, group_norm, false}, {"GroupNormalization", 21, 3, 3, group_norm, true},
     {"LayerNormalization", 17, 2, 3, layer_norm},          {"RMSNormalization", 23, 2, 2, rms_norm},
     {"LRN", 1, 1, 1, local_response_norm},
-    {NULL},
+    {nullptr},
 };
 // clang-format on

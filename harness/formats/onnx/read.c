@@ -15,7 +15,7 @@ typedef struct {
   bool symbolic; /* if so, the declared output extents may be those of the exporter's sample input */
 } reader;
 
-static void model_free(Onnx__Model *m) { onnx__model__free_unpacked(m, NULL); }
+static void model_free(Onnx__Model *m) { onnx__model__free_unpacked(m, nullptr); }
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Onnx__Model, model_free)
 
 static bool is_standard(const char *domain) { return !*domain || !strcmp(domain, "ai.onnx"); }
@@ -37,7 +37,7 @@ static int64_t bound_extent(reader *r, const Onnx__Port *port, size_t axis) {
 }
 
 static void read_input(reader *r, const Onnx__Port *port) {
-  const Onnx__TensorType *declared = port->type ? port->type->tensor : NULL;
+  const Onnx__TensorType *declared = port->type ? port->type->tensor : nullptr;
   if (!declared || !declared->shape) {
     graph_fail(r->g, "it is not a tensor of known rank");
     return;
@@ -78,7 +78,7 @@ static const value *read_operands(reader *r, const Onnx__Node *n, const onnx_rul
 
 static void lower(reader *r, const Onnx__Node *n) {
   graph *g = r->g;
-  const onnx_rule *rule = is_standard(n->domain) ? onnx_rule_for(n->op) : NULL;
+  const onnx_rule *rule = is_standard(n->domain) ? onnx_rule_for(n->op) : nullptr;
   if (!is_standard(n->domain))
     graph_fail(g, "only the standard operator domain is supported, not %s", n->domain);
   else if (!rule)
@@ -114,7 +114,7 @@ static void append_names(GString *line, char *const *names, size_t count) {
 }
 
 static bool read_node(reader *r, const Onnx__Node *n, GError **error) {
-  g_autoptr(GString) line = g_string_new(NULL);
+  g_autoptr(GString) line = g_string_new(nullptr);
   append_names(line, n->outputs, n->n_outputs);
   g_string_append_printf(line, " = %s(", n->op);
   append_names(line, n->inputs, n->n_inputs);
@@ -152,7 +152,7 @@ static bool read_results(reader *r, GError **error) {
 }
 
 bool onnx_read(program *p, const void *bytes, size_t size, const model_options *options, GError **error) {
-  g_autoptr(Onnx__Model) m = onnx__model__unpack(NULL, size, bytes);
+  g_autoptr(Onnx__Model) m = onnx__model__unpack(nullptr, size, bytes);
   if (!m || !m->graph)
     return refuse(error, " this is not an ONNX model: %s", m ? "it has no graph" : "it does not decode");
   if (m->graph->n_sparse_initializers) return refuse(error, " sparse initializers are not supported");
@@ -163,7 +163,7 @@ bool onnx_read(program *p, const void *bytes, size_t size, const model_options *
     return refuse(error, " opset %" G_GINT64_FORMAT " is not supported: the newest is %d", opset,
                   NEWEST_OPSET);
 
-  g_autofree char *folder = strcmp(p->path, "-") ? g_path_get_dirname(p->path) : NULL;
+  g_autofree char *folder = strcmp(p->path, "-") ? g_path_get_dirname(p->path) : nullptr;
   g_auto(model_reader) model = model_start(p, options);
   reader r = {&model, p->g, m->graph, folder, (int)opset};
   if (!read_arguments(&r, error)) return false;

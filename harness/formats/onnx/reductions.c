@@ -140,6 +140,6 @@ const onnx_rule onnx_reduction_rules[] = {
     {"CumSum", 11, 2, 2, cumulative_sum},                 {"LpNormalization", 1, 1, 1, unit_norm},
     {"NegativeLogLikelihoodLoss", 12, 2, 3, likelihood_loss},
     {"SoftmaxCrossEntropyLoss", 12, 2, 3, cross_entropy_loss},
-    {NULL},
+    {nullptr},
 };
 // clang-format on

@@ -116,7 +116,7 @@ value onnx_resize(onnx_site *s) {
   dims axes = listed.at ? onnx_axes(s, listed, onnx_rank(s, 0)) : dims_range(0, onnx_rank(s, 0));
   bool by_size = s->in[3] && count_of(g, s->in[3]) > 0;
   int k = by_size ? 3 : 2;
-  const cell *given = onnx_static(s, k), *crop = how.aligned == CROP ? onnx_static(s, 1) : NULL;
+  const cell *given = onnx_static(s, k), *crop = how.aligned == CROP ? onnx_static(s, 1) : nullptr;
   if (!given || count_of(g, s->in[k]) != axes.n)
     return graph_fail(g, "there must be a scale or a size for each axis");
   if (how.aligned == CROP &&

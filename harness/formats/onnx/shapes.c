@@ -57,7 +57,7 @@ static value reshape(onnx_site *s) {
     wanted.at[a] = onnx_shape(s, 0)->at[a];
   }
   const pack_plan *p =
-      pack_plan_for_packed(g->memory, (pack_pattern){0}, &DIMS(count_of(g, s->in[0])), 1, &wanted, NULL);
+      pack_plan_for_packed(g->memory, (pack_pattern){}, &DIMS(count_of(g, s->in[0])), 1, &wanted, nullptr);
   return p ? op_reshape(g, s->in[0], p->stars[0])
            : graph_fail(g, "%s cannot be reshaped to %s", type_text(type_of(g, s->in[0])).s,
                         dims_text(&wanted).s);
@@ -71,7 +71,7 @@ static value flatten(onnx_site *s) {
 static value squeeze(onnx_site *s) {
   const dims *from = onnx_shape(s, 0);
   integers given = onnx_moved_ints(s, "axes", 1, 13);
-  dims axes = onnx_axes(s, given, from->n), kept = {0};
+  dims axes = onnx_axes(s, given, from->n), kept = {};
   for (int a = 0; a < from->n; a++) {
     if (dims_has(&axes, a) && from->at[a] != 1)
       return graph_fail(s->g, "axis %d of %s is not 1", a, dims_text(from).s);
@@ -83,7 +83,7 @@ static value squeeze(onnx_site *s) {
 static value unsqueeze(onnx_site *s) {
   integers given = onnx_moved_ints(s, "axes", 1, 13);
   int64_t rank = onnx_rank(s, 0) + given.n;
-  dims axes = onnx_axes(s, given, rank), to = {0};
+  dims axes = onnx_axes(s, given, rank), to = {};
   if (!given.at || s->g->error) return graph_fail(s->g, "the axes are missing");
   for (int a = 0, next = 0; a < rank; a++)
     dims_push(&to, dims_has(&axes, a) ? 1 : onnx_shape(s, 0)->at[next++]);
@@ -138,7 +138,7 @@ static value split(onnx_site *s) {
     if (stars[i].at[0] < 0) graph_fail(g, "part %d has a negative size", i);
   }
   if (g->error) return NO_VALUE;
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   const pack_plan *p = pack_plan_for_packed(g->memory, (pack_pattern){axis, (int)from->n - axis - 1}, from,
                                             count, stars, &error);
   if (!p) return graph_fail(g, "%s", error->message);
@@ -175,6 +175,6 @@ const onnx_rule onnx_shape_rules[] = {
     {"Expand", 8, 2, 2, expand},                 {"Tile", 6, 2, 2, tile},
     {"Concat", 4, 1, VARIADIC, concat},          {"Split", 2, 1, 2, split},
     {"DepthToSpace", 1, 1, 1, move_blocks, true}, {"SpaceToDepth", 1, 1, 1, move_blocks, false},
-    {NULL},
+    {nullptr},
 };
 // clang-format on

@@ -13,7 +13,7 @@ const onnx_rule *onnx_rule_for(const char *op) {
   for (size_t f = 0; f < G_N_ELEMENTS(families); f++)
     for (const onnx_rule *r = families[f]; r->op; r++)
       if (!strcmp(r->op, op)) return r;
-  return NULL;
+  return nullptr;
 }
 
 static int position_of(const onnx_site *s, const char *name) {
@@ -24,12 +24,12 @@ static int position_of(const onnx_site *s, const char *name) {
 
 static const Onnx__Attribute *consult(onnx_site *s, const char *name, attribute_kind kind) {
   int i = position_of(s, name);
-  if (i < 0) return NULL;
+  if (i < 0) return nullptr;
   s->consulted[i] = true;
   const Onnx__Attribute *a = s->node->attributes[i];
   if (kind == ANY_KIND || a->kind == (int)kind) return a;
   graph_fail(s->g, "the attribute %s has the wrong type", name);
-  return NULL;
+  return nullptr;
 }
 
 bool onnx_has(const onnx_site *s, const char *name) { return position_of(s, name) >= 0; }
@@ -52,7 +52,7 @@ double onnx_real(onnx_site *s, const char *name, double otherwise) {
 
 const char *onnx_text(onnx_site *s, const char *name) {
   const Onnx__Attribute *a = consult(s, name, TEXT);
-  return a ? a->text : NULL;
+  return a ? a->text : nullptr;
 }
 
 int onnx_choice(onnx_site *s, const char *name, const char *const *choices) {
@@ -66,7 +66,7 @@ int onnx_choice(onnx_site *s, const char *name, const char *const *choices) {
 integers onnx_ints(onnx_site *s, const char *name) {
   static const int64_t empty[1];
   const Onnx__Attribute *a = consult(s, name, INTEGERS);
-  return a ? (integers){(int64_t)a->n_integers, a->n_integers ? a->integers : empty} : (integers){0};
+  return a ? (integers){(int64_t)a->n_integers, a->n_integers ? a->integers : empty} : (integers){};
 }
 
 value onnx_attribute_value(onnx_site *s, const char *name) {
@@ -86,8 +86,8 @@ value onnx_attribute_value(onnx_site *s, const char *name) {
 }
 
 const cell *onnx_static(onnx_site *s, int k) {
-  if (!s->in[k]) return NULL;
-  const cell *cells = fold_constant(s->g, s->in[k], NULL);
+  if (!s->in[k]) return nullptr;
+  const cell *cells = fold_constant(s->g, s->in[k], nullptr);
   if (!cells) cells = fold_constant(s->g, s->in[k], model_given(s->model));
   if (!cells)
     graph_fail(s->g,
@@ -97,7 +97,7 @@ const cell *onnx_static(onnx_site *s, int k) {
 }
 
 double onnx_static_number(onnx_site *s, int k, double otherwise) {
-  const cell *given = onnx_scalar(s, k) ? onnx_static(s, k) : NULL;
+  const cell *given = onnx_scalar(s, k) ? onnx_static(s, k) : nullptr;
   return given ? cell_to_real(element_of(s->g, s->in[k]), *given) : otherwise;
 }
 
@@ -105,7 +105,7 @@ integers onnx_static_ints(onnx_site *s, int k) {
   if (s->in[k] && is_float(s->g, s->in[k]))
     graph_fail(s->g, "its input \"%s\" must hold integers", s->node->inputs[k]);
   const cell *cells = onnx_static(s, k);
-  return cells ? (integers){count_of(s->g, s->in[k]), &cells->i} : (integers){0};
+  return cells ? (integers){count_of(s->g, s->in[k]), &cells->i} : (integers){};
 }
 
 integers onnx_moved_ints(onnx_site *s, const char *name, int k, int moved) {
@@ -117,7 +117,7 @@ integers onnx_moved_ints(onnx_site *s, const char *name, int k, int moved) {
 value onnx_scalar(onnx_site *s, int k) { return s->in[k] ? op_reshape(s->g, s->in[k], NO_DIMS) : NO_VALUE; }
 
 dims onnx_dims(onnx_site *s, integers list) {
-  dims d = {0};
+  dims d = {};
   if (list.n > MAX_RANK) graph_fail(s->g, "a list has more entries than the limit of %d axes", MAX_RANK);
   for (int i = 0; i < list.n && !s->g->error; i++) {
     if (list.at[i] < INT32_MIN || list.at[i] > INT32_MAX)

@@ -38,7 +38,7 @@ value onnx_resize(onnx_site *s);
 
 typedef struct {
   int64_t n;
-  const int64_t *at; /* NULL if the list is not given */
+  const int64_t *at; /* null if the list is not given */
 } integers;
 
 bool onnx_has(const onnx_site *s, const char *name);
@@ -48,14 +48,14 @@ int64_t onnx_int(onnx_site *s, const char *name, int64_t otherwise);
 int64_t onnx_required_int(onnx_site *s, const char *name);
 double onnx_real(onnx_site *s, const char *name, double otherwise);
 const char *onnx_text(onnx_site *s, const char *name);
-/* The position of a string attribute among `choices`, which end in NULL. The first is the default. */
+/* The position of a string attribute among `choices`, which end in null. The first is the default. */
 int onnx_choice(onnx_site *s, const char *name, const char *const *choices);
-#define ONNX_CHOICE(s, name, ...) onnx_choice(s, name, (const char *const[]){__VA_ARGS__, NULL})
+#define ONNX_CHOICE(s, name, ...) onnx_choice(s, name, (const char *const[]){__VA_ARGS__, nullptr})
 integers onnx_ints(onnx_site *s, const char *name);
 /* An attribute that holds numbers or a tensor, as a constant; NO_VALUE if it is not given. */
 value onnx_attribute_value(onnx_site *s, const char *name);
 
-/* The cells of input `k`, which must be known as the model is read. NULL if it is left out. */
+/* The cells of input `k`, which must be known as the model is read. null if it is left out. */
 const cell *onnx_static(onnx_site *s, int k);
 double onnx_static_number(onnx_site *s, int k, double otherwise);
 integers onnx_static_ints(onnx_site *s, int k);
@@ -88,5 +88,5 @@ bool onnx_needs_rank(onnx_site *s, int64_t least);
 /* tensor.c */
 /* Fails the graph on a type that has no dtype. */
 dtype onnx_element(graph *g, int64_t code);
-/* The tensor as a constant. External data must lie under `folder`; NULL allows none. */
+/* The tensor as a constant. External data must lie under `folder`; null allows none. */
 value onnx_constant(graph *g, const Onnx__Tensor *t, const char *folder);

@@ -6,9 +6,9 @@
 #include <string.h>
 
 dtype onnx_element(graph *g, int64_t code) {
-  static const int codes[DTYPE_COUNT] = {
-      [F32] = 1, [U8] = 2,   [I8] = 3,   [U16] = 4,  [I16] = 5,  [I32] = 6,  [I64] = 7,
-      [I1] = 9,  [F16] = 10, [F64] = 11, [U32] = 12, [U64] = 13, [BF16] = 16};
+  static const int codes[DTYPE_COUNT] = {[F32] = 1,  [U8] = 2,   [I8] = 3,   [U16] = 4,  [I16] = 5,
+                                         [I32] = 6,  [I64] = 7,  [I1] = 9,   [F16] = 10, [F64] = 11,
+                                         [U32] = 12, [U64] = 13, [BF16] = 16};
   for (dtype t = 0; t < DTYPE_COUNT; t++)
     if (codes[t] == code) return t;
   graph_fail(g,
@@ -55,7 +55,7 @@ static value from_fields(graph *g, tensor_type type, const Onnx__Tensor *t) {
 static const char *setting(const Onnx__Tensor *t, const char *key) {
   for (size_t i = 0; i < t->n_external; i++)
     if (!strcmp(t->external[i]->key, key)) return t->external[i]->text;
-  return NULL;
+  return nullptr;
 }
 
 static bool is_under(const char *path, const char *folder) {
@@ -64,13 +64,13 @@ static bool is_under(const char *path, const char *folder) {
 
 /* Links are resolved before the test, so that neither they nor ".." lead out of the folder. */
 static char *external_path(graph *g, const char *location, const char *folder) {
-  g_autofree char *root = realpath(folder, NULL);
-  g_autofree char *joined = g_canonicalize_filename(location, root), *path = realpath(joined, NULL);
+  g_autofree char *root = realpath(folder, nullptr);
+  g_autofree char *joined = g_canonicalize_filename(location, root), *path = realpath(joined, nullptr);
   if (!root || g_path_is_absolute(location) || !is_under(path ? path : joined, root))
     graph_fail(g, "its external data, %s, is not at a relative path under the model's folder", location);
   else if (!path || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
     graph_fail(g, "its external data, %s, is missing or not a regular file", location);
-  return g->error ? NULL : g_steal_pointer(&path);
+  return g->error ? nullptr : g_steal_pointer(&path);
 }
 
 static value from_file(graph *g, tensor_type type, const Onnx__Tensor *t, const char *folder) {
@@ -79,12 +79,12 @@ static value from_file(graph *g, tensor_type type, const Onnx__Tensor *t, const 
   if (!folder) return graph_fail(g, "a model on standard input has no folder to hold external data");
   g_autofree char *path = external_path(g, location, folder);
   if (!path) return NO_VALUE;
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, &error);
   if (!file) return graph_fail(g, "%s", error->message);
   guint64 size = g_mapped_file_get_length(file), offset = 0, length = 0;
-  if ((from && !g_ascii_string_to_unsigned(from, 10, 0, size, &offset, NULL)) ||
-      (extent && !g_ascii_string_to_unsigned(extent, 10, 0, size - offset, &length, NULL)))
+  if ((from && !g_ascii_string_to_unsigned(from, 10, 0, size, &offset, nullptr)) ||
+      (extent && !g_ascii_string_to_unsigned(extent, 10, 0, size - offset, &length, nullptr)))
     return graph_fail(g, "its offset and length do not lie within the %zu bytes of %s", (size_t)size,
                       location);
   return from_bytes(g, type, size ? g_mapped_file_get_contents(file) + offset : "",

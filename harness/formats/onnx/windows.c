@@ -164,5 +164,5 @@ const onnx_rule onnx_window_rules[] = {
     {"ConvTranspose", 1, 2, 3, conv_transpose},
     {"MaxPool", 1, 1, 1, max_pool},
     {"AveragePool", 1, 1, 1, average_pool},
-    {NULL},
+    {nullptr},
 };

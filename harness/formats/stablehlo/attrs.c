@@ -6,7 +6,7 @@
 #include <string.h>
 
 const mlir_attr *site_attr(const site *s, const char *keys) {
-  const mlir_attr *found = NULL;
+  const mlir_attr *found = nullptr;
   for (const char *key = keys; !found && *key; key += *key == '|') {
     char one[64];
     size_t length = strcspn(key, "|");
@@ -22,7 +22,7 @@ enum { MOST_INTS = 2 * MAX_RANK };
 /* Flattens any nesting. Type names, as in `array<i64: 1>` and `1 : i64`, are passed over. */
 static void collect_ints(site *s, const mlir_attr *a, int64_t *ints, int *count) {
   int64_t more = 1;
-  g_autofree cell *cells = NULL;
+  g_autofree cell *cells = nullptr;
   if (a->kind == ATTR_GROUP) {
     for (const mlir_attr *child = a->children; child; child = child->next)
       collect_ints(s, child, ints, count);
@@ -31,8 +31,9 @@ static void collect_ints(site *s, const mlir_attr *a, int64_t *ints, int *count)
   bool truth = span_is(a->text, "true") || span_is(a->text, "false");
   if (a->kind == ATTR_WORD && a->text.length && *a->text.at == 'i') return;
   tensor_type type = a->kind == ATTR_DENSE ? *a->type : (tensor_type){.element = truth ? I1 : I64};
-  if (dtype_is_float(type.element) || type_count(&type) > MOST_INTS - *count ||
-      !(cells = mlir_dense(a->text, &type, &more, NULL))) {
+  if (!dtype_is_float(type.element) && type_count(&type) <= MOST_INTS - *count)
+    cells = mlir_dense(a->text, &type, &more, nullptr);
+  if (!cells) {
     graph_fail(s->g, "'%.*s' is not a short list of integers", (int)MIN(a->text.length, 40), a->text.at);
     return;
   }
@@ -42,7 +43,7 @@ static void collect_ints(site *s, const mlir_attr *a, int64_t *ints, int *count)
 dims attr_ints(site *s, const mlir_attr *a) {
   int64_t ints[MOST_INTS];
   int count = 0;
-  dims list = {0};
+  dims list = {};
   if (a) collect_ints(s, a, ints, &count);
   if (count > MAX_RANK) graph_fail(s->g, "a list has more than %d entries", MAX_RANK);
   for (int i = 0; i < MIN(count, MAX_RANK); i++) dims_push(&list, ints[i]);
@@ -72,7 +73,7 @@ int64_t site_int_or(site *s, const char *keys, int64_t otherwise) {
 
 void site_padding(site *s, const char *keys, int64_t rank, dims *low, dims *high) {
   const mlir_attr *a = site_attr(s, keys);
-  int64_t ints[MOST_INTS] = {0};
+  int64_t ints[MOST_INTS] = {};
   int count = 0;
   if (a) collect_ints(s, a, ints, &count);
   if (a && count != 2 * rank) graph_fail(s->g, "the padding should have %d pairs", (int)rank);
@@ -83,7 +84,7 @@ void site_padding(site *s, const char *keys, int64_t rank, dims *low, dims *high
 value attr_constant(site *s, const mlir_attr *a, tensor_type type) {
   if (!a || a->kind == ATTR_GROUP) return graph_fail(s->g, "a constant's value is missing");
   if (a->kind == ATTR_DENSE) type = *a->type;
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   int64_t count = 0;
   g_autofree cell *cells = mlir_dense(a->text, &type, &count, &error);
   return cells ? op_constant(s->g, type, cells, count) : graph_fail(s->g, "%s", error->message);

@@ -6,8 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-static const char *const directions[] = {
-    [EQ] = "EQ", [NE] = "NE", [LT] = "LT", [LE] = "LE", [GT] = "GT", [GE] = "GE"};
+static const char *const directions[] = {[EQ] = "EQ", [NE] = "NE", [LT] = "LT",
+                                         [LE] = "LE", [GT] = "GT", [GE] = "GE"};
 
 const char *direction_name(direction is) { return directions[is]; }
 
@@ -125,10 +125,8 @@ typedef struct {
 } reader_row;
 
 /* For an op with one result, and for one with any number. */
-#define ONE(name, least, most, reader)                                                                       \
-  { name, least, most, reader, NULL }
-#define SEVERAL(name, least, most, reader)                                                                   \
-  { name, least, most, NULL, reader }
+#define ONE(name, least, most, reader) {name, least, most, reader, nullptr}
+#define SEVERAL(name, least, most, reader) {name, least, most, nullptr, reader}
 
 static const reader_row readers[] = {
     ONE("constant", 0, 0, read_constant),
@@ -250,7 +248,7 @@ static void *index_elementwise_names(void *unused) {
 opcode elementwise_named(const char *qualified) {
   static GOnce indexed = G_ONCE_INIT;
   const char *bare = without_dialect(qualified);
-  opcode op = GPOINTER_TO_INT(g_hash_table_lookup(g_once(&indexed, index_elementwise_names, NULL), bare));
+  opcode op = GPOINTER_TO_INT(g_hash_table_lookup(g_once(&indexed, index_elementwise_names, nullptr), bare));
   if (op) return op;
   for (size_t i = 0; g_str_has_prefix(qualified, "arith.") && i < G_N_ELEMENTS(arith_names); i++)
     if (!strcmp(bare, arith_names[i].name)) return arith_names[i].op;

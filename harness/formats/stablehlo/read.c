@@ -57,7 +57,8 @@ static values read_operands(scope *sc, const mlir_op *op) {
   value *in = values_new(sc->g, names_length(op->operands));
   int n = 0;
   for (const mlir_name *used = op->operands; used; used = used->next, n++) {
-    if (!(in[n] = look_up(sc, used)))
+    in[n] = look_up(sc, used);
+    if (!in[n])
       graph_fail(sc->g, "%s is not defined", used->text);
     else if (used->type && !type_equal(used->type, type_of(sc->g, in[n])))
       graph_fail(sc->g, "%s is %s, but is used as %s", used->text, type_text(type_of(sc->g, in[n])).s,
@@ -119,7 +120,7 @@ static values read_block(scope *sc, const mlir_op *owner, const mlir_block *bloc
               sc->g,
               op,
               read_operands(sc, op),
-              op->result_types ? *op->result_types->type : (tensor_type){0}};
+              op->result_types ? *op->result_types->type : (tensor_type){}};
     bool returns = g_str_has_suffix(op->name, "return");
     if (returns && g_str_has_suffix(owner->name, "func") && owner->result_types)
       check_types(sc->g, "result", s.in, owner->result_types);
@@ -134,8 +135,7 @@ static values read_block(scope *sc, const mlir_op *owner, const mlir_block *bloc
 }
 
 static values new_arguments(graph *g, const mlir_name *declared) {
-  for (const mlir_name *a = declared; a; a = a->next)
-    graph_argument(g, a->type ? *a->type : (tensor_type){0});
+  for (const mlir_name *a = declared; a; a = a->next) graph_argument(g, a->type ? *a->type : (tensor_type){});
   return values_append(g, graph_arguments(g), NO_VALUES);
 }
 
@@ -194,7 +194,7 @@ bool stablehlo_read(program *p, GError **error) {
   p->arguments = arguments;
   for (const mlir_name *a = function->regions->arguments; a; a = a->next) *arguments++ = *a;
 
-  g_autoptr(GHashTable) constants = g_hash_table_new(NULL, NULL);
+  g_autoptr(GHashTable) constants = g_hash_table_new(nullptr, nullptr);
   reader r = {.program = p, .constants = constants};
   p->g->cursor.line = function->line;
   scope top = {.r = &r, .g = p->g, .names = p->names};

@@ -4,7 +4,7 @@
 #include <string.h>
 
 static reducer read_reducer(site *s, int which) {
-  reducer r = {0};
+  reducer r = {};
   r.body = read_region(s, which, &r.captures).body;
   return r;
 }

@@ -33,7 +33,7 @@ value read_slice(site *s) {
     return op_slice(
         s->g, s->in.at[0],
         (slice_attr){site_ints(s, "start_indices"), site_ints(s, "limit_indices"), site_ints(s, "strides")});
-  slice_attr range = {0};
+  slice_attr range = {};
   for (const mlir_attr *axis = ranges->children; axis; axis = axis->next) {
     dims parts = attr_ints(s, axis);
     if (parts.n != 2 && parts.n != 3) return graph_fail(s->g, "a range is start:limit or start:limit:stride");
@@ -114,8 +114,8 @@ value read_dot(site *s) {
 
 /* [b, 0, 1, f], given which letters name its first two axes. */
 static dims read_axis_letters(const mlir_attr *list, const char *first, const char *second) {
-  dims axes = dims_filled(MAX_RANK, -1), named = {0};
-  for (const mlir_attr *a = list ? list->children : NULL; a; a = a->next, named.n++) {
+  dims axes = dims_filled(MAX_RANK, -1), named = {};
+  for (const mlir_attr *a = list ? list->children : nullptr; a; a = a->next, named.n++) {
     int role = span_is(a->text, first)                               ? 0
                : span_is(a->text, second)                            ? 1
                : a->text.length == 1 && g_ascii_isdigit(*a->text.at) ? 2 + *a->text.at - '0'
@@ -137,7 +137,7 @@ value read_convolution(site *s) {
   const mlir_attr *generic = site_attr(s, "dimension_numbers"),
                   *input = generic ? generic->children : site_attr(s, "dim_numbers");
   if (input && input->kind == ATTR_GROUP) {
-    const mlir_attr *kernel = next_group(input->next), *output = kernel ? next_group(kernel->next) : NULL;
+    const mlir_attr *kernel = next_group(input->next), *output = kernel ? next_group(kernel->next) : nullptr;
     how.input_axes = read_axis_letters(input, "b", "f");
     how.kernel_axes = read_axis_letters(kernel, "o", "i");
     how.output_axes = read_axis_letters(output, "b", "f");
@@ -156,7 +156,7 @@ value read_convolution(site *s) {
   how.batch_groups = site_int_or(s, "batch_group_count", 1);
   site_padding(s, "pad|padding", rank, &how.low, &how.high);
 
-  dims reversal = site_ints_or(s, "reverse|window_reversal", dims_filled(rank, 0)), reversed = {0};
+  dims reversal = site_ints_or(s, "reverse|window_reversal", dims_filled(rank, 0)), reversed = {};
   if (reversal.n != rank) return graph_fail(s->g, "the window reversal should have %d entries", rank);
   for (int a = 0; a < rank; a++)
     if (reversal.at[a]) dims_push(&reversed, how.kernel_axes.at[a + 2]);
@@ -165,7 +165,7 @@ value read_convolution(site *s) {
 }
 
 static double read_epsilon(site *s) {
-  cell epsilon = {0};
+  cell epsilon = {};
   constant_cell(s->g, attr_constant(s, site_attr(s, "epsilon"), (tensor_type){.element = F32}), &epsilon);
   return epsilon.f;
 }

@@ -45,7 +45,7 @@ static void put_cell(writer *w, dtype t, cell c) {
     PUT(w, t == U64 ? "%" G_GUINT64_FORMAT : "%" G_GINT64_FORMAT, c.i);
   else if (!isfinite(x))
     PUT(w, "0x%0*" G_GINT64_MODIFIER "X", dtype_bits(t) / 4, cell_to_bits(t, c));
-  else if (dtype_round(t, g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, "%.6e", x), NULL)) == x)
+  else if (dtype_round(t, g_ascii_strtod(g_ascii_formatd(digits, sizeof digits, "%.6e", x), nullptr)) == x)
     PUT(w, "%s", digits);
   else
     PUT(w, "%s", g_ascii_formatd(digits, sizeof digits, t == F64 ? "%.16e" : "%.8e", x));
@@ -73,7 +73,7 @@ static void put_constant(writer *w, const tensor_type *type, const cell *cells, 
 /* Defines the initial value that StableHLO's reductions want, and returns its name. */
 static const char *put_identity(writer *w, opcode combine, dtype element) {
   const char *initial = fresh_name(w);
-  cell identity = {0};
+  cell identity = {};
   combiner_identity(combine, element, &identity);
   PUT(w, "    %s = ", initial);
   put_constant(w, &(tensor_type){.element = element}, &identity, true);
@@ -161,7 +161,7 @@ static void put_indexing(writer *w, const node *n) {
   PUT(w, "index_vector_dim = %d>", how->index_axis);
   if (!scatters) put_array(w, ", slice_sizes", &how->slice_sizes);
   PUT(w, scatters ? "}> (" : "}>");
-  if (scatters) put_scalar_body(w, n->type.element, how->combine, NULL), PUT(w, ")");
+  if (scatters) put_scalar_body(w, n->type.element, how->combine, nullptr), PUT(w, ")");
 }
 
 static bool put_body(writer *w, const char *terminator);
@@ -237,7 +237,7 @@ static void put_attributes(writer *w, const node *n) {
     put_window(w, window);
     if (n->op == OP_SELECT_AND_SCATTER)
       put_scalar_body(w, n->type.element, OP_COMPARE, &window->keep), PUT(w, ", ");
-    put_scalar_body(w, n->type.element, window->combine, NULL);
+    put_scalar_body(w, n->type.element, window->combine, nullptr);
     PUT(w, ")");
     break;
   default: break;
@@ -277,7 +277,7 @@ static void put_call_syntax(writer *w, const node *n, const char *initial) {
 static bool put_node(writer *w, const node *n) {
   if (!can_write(n->op)) return refuse(w->error, "%s cannot be written as StableHLO", op_table(n->op)->name);
   if (n->op == OP_SORT_ORDER) return put_sort(w, n);
-  const char *initial = NULL;
+  const char *initial = nullptr;
   if (n->op == OP_REDUCE)
     initial = put_identity(w, (opcode)((const reduce_attr *)n->attr)->combine, n->type.element);
   if (n->op == OP_REDUCE_WINDOW)

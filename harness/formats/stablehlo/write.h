@@ -4,6 +4,6 @@
 #include "kernels/graph/graph.h"
 
 /* Appends `g` as a function, leaving out what its results do not need. `names` has one name per argument,
- * without the %, or is NULL. Fails on an op that StableHLO cannot express. */
+ * without the %, or is null. Fails on an op that StableHLO cannot express. */
 bool stablehlo_write(GString *out, const graph *g, const char *function, const char *const *names,
                      GError **error);

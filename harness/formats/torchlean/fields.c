@@ -17,8 +17,8 @@ int64_t item_natural(graph *g, const cJSON *item, const char *what, int64_t limi
 dims item_shape(graph *g, const cJSON *list, const char *what) {
   if (!cJSON_IsArray(list) || cJSON_GetArraySize(list) > MAX_RANK)
     graph_fail(g, "%s must be an array of up to %d numbers", what, MAX_RANK);
-  dims d = {0};
-  const cJSON *item = NULL;
+  dims d = {};
+  const cJSON *item = nullptr;
   cJSON_ArrayForEach (item, list) dims_push(&d, item_natural(g, item, what, MAX_ELEMENTS));
   return g->error ? NO_DIMS : d;
 }
@@ -52,12 +52,12 @@ void field_expect(torchlean_site *s, const char *key, const dims *shape) {
 static bool read_cell(const cJSON *item, dtype t, bool as_bits, cell *c) {
   const char *digits = cJSON_GetStringValue(item);
   if (digits && (!*digits || digits[strspn(digits, G_CSET_DIGITS)])) return false;
-  double x = digits ? g_ascii_strtod(digits, NULL) : cJSON_GetNumberValue(item);
+  double x = digits ? g_ascii_strtod(digits, nullptr) : cJSON_GetNumberValue(item);
   if (!as_bits) return isfinite(c->f = dtype_round(t, x));
   guint64 bits = 0, most = UINT64_MAX >> (64 - dtype_bits(t));
   if (!digits && x >= 0 && x < 0x1p53 && x == floor(x))
     bits = (guint64)x;
-  else if (!digits || !g_ascii_string_to_unsigned(digits, 10, 0, most, &bits, NULL))
+  else if (!digits || !g_ascii_string_to_unsigned(digits, 10, 0, most, &bits, nullptr))
     return false;
   *c = cell_from_bits(t, bits);
   return bits <= most;
@@ -68,7 +68,7 @@ static bool read_nested(const cJSON *item, const tensor_type *type, int axis, bo
   if (axis == type->shape.n)
     return read_cell(item, type->element, as_bits, &c) && g_array_append_val(cells, c);
   if (!cJSON_IsArray(item) || cJSON_GetArraySize(item) != type->shape.at[axis]) return false;
-  const cJSON *part = NULL;
+  const cJSON *part = nullptr;
   cJSON_ArrayForEach (part, item)
     if (!read_nested(part, type, axis + 1, as_bits, cells)) return false;
   return true;

@@ -194,14 +194,14 @@ static value layer_norm(torchlean_site *s) {
   graph *g = s->g;
   dims shape = *parent_shape(s), axes = filled_axes(s, dims_range(field_axis(s, "axis"), shape.n));
   value y = op_standardize(g, s->in.at[0], axes, field_real(s, "eps")).at[0];
-  y = op_mul(g, y, op_expand(g, field_weight(s, "gamma", NULL, dims_pick(&shape, &axes)), shape));
-  return op_add(g, y, op_expand(g, field_weight(s, "beta", NULL, dims_pick(&shape, &axes)), shape));
+  y = op_mul(g, y, op_expand(g, field_weight(s, "gamma", nullptr, dims_pick(&shape, &axes)), shape));
+  return op_add(g, y, op_expand(g, field_weight(s, "beta", nullptr, dims_pick(&shape, &axes)), shape));
 }
 
 static value batch_norm(torchlean_site *s) {
   static const char *const keys[] = {"gamma", "beta", "mean", "var"};
   value w[4];
-  for (int k = 0; k < 4; k++) w[k] = field_weight(s, keys[k], NULL, DIMS(field_natural(s, "channels")));
+  for (int k = 0; k < 4; k++) w[k] = field_weight(s, keys[k], nullptr, DIMS(field_natural(s, "channels")));
   return op_batch_norm_inference(s->g, s->in.at[0], w[0], w[1], w[2], w[3], field_real(s, "eps"),
                                  field_axis(s, "channel_axis"));
 }
@@ -268,11 +268,11 @@ static const torchlean_rule rules[] = {
 const torchlean_rule *torchlean_rule_for(const char *kind) {
   for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
     if (!strcmp(rules[i].kind, kind)) return &rules[i];
-  return NULL;
+  return nullptr;
 }
 
 const char *torchlean_kind_of(opcode op) {
   for (size_t i = 0; i < G_N_ELEMENTS(rules); i++)
     if (op_is_elementwise(op) && rules[i].variant == (int)op) return rules[i].kind;
-  return NULL;
+  return nullptr;
 }

@@ -16,7 +16,7 @@ static idiom of_one(idiom_kind kind, const node *core, const node *x) {
 static idiom match_quotient(graph *g, const node *n) {
   const node *top = operand_of(g, n, 0), *total = below(g, operand_of(g, n, 1), OP_BROADCAST, 0);
   const node *x = below(g, below(g, top, OP_EXP, 0), OP_SUBTRACT, 0);
-  const reduce_attr *along = total->op == OP_REDUCE ? total->attr : NULL;
+  const reduce_attr *along = total->op == OP_REDUCE ? total->attr : nullptr;
   if (x->id && along && total->in.at[0] == top->id && along->axes.n == 1 &&
       op_softmax(g, x->id, along->axes) == n->id)
     return of_one(AS_SOFTMAX, total, x);
@@ -97,7 +97,7 @@ static bool is_nonnegative(graph *g, value v, const idiom *m, const bool *known)
 
 static bool folds_to_nonnegative(graph *g, value v) {
   const node *n = node_at(g, v);
-  const cell *cells = node_is_splat(n) ? n->attr : fold_constant(g, v, NULL);
+  const cell *cells = node_is_splat(n) ? n->attr : fold_constant(g, v, nullptr);
   for (int64_t k = 0; cells && k < (node_is_splat(n) ? 1 : n->count); k++)
     if (cells[k].f < 0) return false;
   return cells;

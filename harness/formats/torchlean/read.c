@@ -66,7 +66,7 @@ static values read_ids(const reader *r, const cJSON *list, const char *what, int
   if (!cJSON_IsArray(list)) graph_fail(r->g, "%s must be in an array", what);
   value *found = values_new(r->g, cJSON_GetArraySize(list) + 1);
   int count = 0;
-  const cJSON *item = NULL;
+  const cJSON *item = nullptr;
   cJSON_ArrayForEach (item, list) {
     int64_t id = item_natural(r->g, item, what, limit);
     if (is_tuple(r, id) != tuples)
@@ -98,7 +98,7 @@ static value lower(reader *r, int id, values parents) {
 static bool read_node(reader *r, int id, GError **error) {
   const cJSON *n = r->nodes[id];
   const char *kind = field_text(n, "kind");
-  g_autoptr(GString) line = g_string_new(NULL);
+  g_autoptr(GString) line = g_string_new(nullptr);
   g_string_printf(line, "%%n%d = %s", id, kind);
   if (!number_is(n, "id", id)) graph_fail(r->g, "its id must be its position");
   values parents = read_ids(r, json_at(n, "parents"), "a parent", id, !strcmp(kind, "tuple_getitem"), line);
@@ -123,7 +123,7 @@ static bool is_filled(const cJSON *list) { return cJSON_IsArray(list) && list->c
 
 static bool read_graph(model_reader *model, const cJSON *root, bool first_version, GError **error) {
   graph *g = model->p->g;
-  const cJSON *nodes = json_at(root, "nodes"), *inputs = json_at(root, "input_ids"), *item = NULL;
+  const cJSON *nodes = json_at(root, "nodes"), *inputs = json_at(root, "input_ids"), *item = nullptr;
   if (json_at(root, first_version ? "input_ids" : "input_id"))
     return refuse(error, " v1 has input_id, and v2 has input_ids");
   if (!is_filled(nodes) || !is_filled(json_at(root, "output_ids")) || !(first_version || is_filled(inputs)))
@@ -136,20 +136,21 @@ static bool read_graph(model_reader *model, const cJSON *root, bool first_versio
   if (g->error) return refuse(error, " the inputs: %s", g->error);
   for (int id = 0; id < r.count; id++)
     if (!read_node(&r, id, error)) return false;
-  graph_return(g, read_ids(&r, json_at(root, "output_ids"), "an output id", r.count, false, NULL));
+  graph_return(g, read_ids(&r, json_at(root, "output_ids"), "an output id", r.count, false, nullptr));
   return !g->error || refuse(error, " the outputs: %s", g->error);
 }
 
 /* cJSON holds numbers as doubles, which would corrupt the bit patterns of float64. */
 static char *with_long_integers_quoted(const char *text, GError **error) {
-  g_autoptr(GRegex) integer = g_regex_new(
-      "\"(?:[^\"\\\\]++|\\\\.)*+\"(*SKIP)(*FAIL)|(?<=[\\[,\\s])\\d{16,}+(?=[\\],\\s])", G_REGEX_RAW, 0, NULL);
+  g_autoptr(GRegex) integer =
+      g_regex_new("\"(?:[^\"\\\\]++|\\\\.)*+\"(*SKIP)(*FAIL)|(?<=[\\[,\\s])\\d{16,}+(?=[\\],\\s])",
+                  G_REGEX_RAW, 0, nullptr);
   return g_regex_replace(integer, text, (gssize)strlen(text), 0, "\"\\0\"", 0, error);
 }
 
 bool torchlean_read(program *p, const char *text, const model_options *options, GError **error) {
   g_autofree char *quoted = with_long_integers_quoted(text, error);
-  g_autoptr(cJSON) root = quoted ? json_parse(quoted, error) : NULL;
+  g_autoptr(cJSON) root = quoted ? json_parse(quoted, error) : nullptr;
   if (!root) return false;
   if (text_is(root, "format", "torchlean.ir") || text_is(json_at(root, "artifact"), "format", "torchlean.ir"))
     return refuse(error,

@@ -21,9 +21,9 @@ typedef struct {
   int variant;
 } torchlean_rule;
 
-/* NULL for an unknown kind. Inputs are the reader's own business. */
+/* null for an unknown kind. Inputs are the reader's own business. */
 const torchlean_rule *torchlean_rule_for(const char *kind);
-/* The kind that is this elementwise op and nothing more, or NULL. */
+/* The kind that is this elementwise op and nothing more, or null. */
 const char *torchlean_kind_of(opcode op);
 
 /* The string, or "" if there is none. */

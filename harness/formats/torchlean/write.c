@@ -24,7 +24,7 @@ typedef struct {
   dtype element;
   cJSON *nodes;
   int count;
-  const node_source *source; /* to name new nodes after, or NULL */
+  const node_source *source; /* to name new nodes after, or null */
   written *image;            /* by value */
   const bool *nonnegative;
 } writer;
@@ -55,7 +55,7 @@ static written put(writer *w, const char *kind, dims shape, int count, const wri
 }
 
 static written cannot(writer *w, const char *what) {
-  return graph_fail(w->g, "TorchLean has no kind for %s", what), (written){0};
+  return graph_fail(w->g, "TorchLean has no kind for %s", what), (written){};
 }
 
 /* cJSON would print doubles inexactly, and 64-bit integers too. */
@@ -80,13 +80,13 @@ static const cell *append_nested(writer *w, GString *out, const dims *shape, int
 }
 
 static void put_cells(writer *w, written n, const char *key, dims shape, const cell *cells, bool as_bits) {
-  g_autoptr(GString) text = g_string_new(NULL);
+  g_autoptr(GString) text = g_string_new(nullptr);
   if (cells) append_nested(w, text, &shape, 0, cells, as_bits);
   cJSON_AddRawToObject(n.json, key, text->str);
 }
 
 static written stored(writer *w, dims shape, const cell *cells) {
-  written n = put(w, "const", shape, 0, NULL);
+  written n = put(w, "const", shape, 0, nullptr);
   for (int as_bits = 0; as_bits < 2; as_bits++)
     put_cells(w, n, as_bits ? "bits" : "values", DIMS(dims_product(&shape)), cells, as_bits);
   return n;
@@ -141,7 +141,7 @@ static written picked(writer *w, written x, int axis, int64_t count, const cell 
 static written gathered(writer *w, const node *n, written x) {
   const index_attr *how = n->attr;
   const node *indices = operand_of(w->g, n, 1);
-  const cell *positions = fold_constant(w->g, indices->id, NULL);
+  const cell *positions = fold_constant(w->g, indices->id, nullptr);
   int axis = (int)how->index_map.at[0];
   dims sizes = x.shape, places = dims_others(n->type.shape.n, &how->offset_axes),
        in_place = dims_range(axis, axis + places.n);
@@ -157,7 +157,8 @@ static written padded(writer *w, const pad_attr *padding, written x, written fil
   if (!dims_all(&padding->interior, 0)) return cannot(w, "interior padding");
   for (int k = 0; k < 2 * x.shape.n; k++) {
     dims margin = x.shape;
-    if (!(margin.at[k / 2] = (k % 2 ? &padding->high : &padding->low)->at[k / 2])) continue;
+    margin.at[k / 2] = (k % 2 ? &padding->high : &padding->low)->at[k / 2];
+    if (!margin.at[k / 2]) continue;
     written edge = expanded(w, fill, margin);
     x = joined(w, 2, k % 2 ? (written[]){x, edge} : (written[]){edge, x}, k / 2);
   }
@@ -165,7 +166,7 @@ static written padded(writer *w, const pad_attr *padding, written x, written fil
 }
 
 static written spread(writer *w, written x, const dims *axes, dims shape) {
-  dims aligned = dims_filled(shape.n, 1), order = {0};
+  dims aligned = dims_filled(shape.n, 1), order = {};
   for (int a = 0; a < shape.n; a++)
     if (dims_has(axes, a))
       dims_push(&order, dims_find(axes, a)), aligned.at[a] = x.shape.at[dims_find(axes, a)];
@@ -232,9 +233,9 @@ static written convolved(writer *w, const idiom *m, written x) {
   conv_attr plain = conv_sliding(&window, how->feature_groups);
   if (memcmp(&plain, how, sizeof plain) != 0)
     return cannot(w, "a strided transposed convolution, or one that is not channels first");
-  const cell *weights = fold_constant(g, m->core->in.at[1], NULL);
+  const cell *weights = fold_constant(g, m->core->in.at[1], nullptr);
   const cell *bias = fold_constant(
-      g, m->bias ? m->bias : op_splat(g, (tensor_type){w->element, DIMS(shape.at[0])}, 0), NULL);
+      g, m->bias ? m->bias : op_splat(g, (tensor_type){w->element, DIMS(shape.at[0])}, 0), nullptr);
   if (!weights || !bias) return graph_fail(g, "a convolution's weight and bias must be initializers"), x;
   dense.at[1] = x.shape.at[1];
   if ((double)count_of(g, m->core->in.at[1]) * (double)how->feature_groups > MOST_STORED)
@@ -279,11 +280,11 @@ static written primitive(writer *w, const node *n, const written *in) {
   case OP_TRANSPOSE: return permuted(w, x, *(const dims *)n->attr);
   case OP_SLICE:
     for (int a = 0; a < x.shape.n; a++)
-      x = picked(w, x, a, n->type.shape.at[a], NULL, range->start.at[a], range->stride.at[a]);
+      x = picked(w, x, a, n->type.shape.at[a], nullptr, range->start.at[a], range->stride.at[a]);
     return x;
   case OP_REVERSE:
     for (int a = 0; a < x.shape.n; a++)
-      if (dims_has(n->attr, a)) x = picked(w, x, a, x.shape.at[a], NULL, x.shape.at[a] - 1, -1);
+      if (dims_has(n->attr, a)) x = picked(w, x, a, x.shape.at[a], nullptr, x.shape.at[a] - 1, -1);
     return x;
   case OP_PAD: return padded(w, n->attr, x, in[1]);
   case OP_CONCATENATE: return joined(w, n->in.n, in, node_number(n));
@@ -313,7 +314,7 @@ static written write_idiom(writer *w, value v, const idiom *m) {
   switch (m->kind) {
   case AS_CONSTANT:
     return node_is_splat(n) && n->count != 1 ? splat(w, n->type.shape, ((const cell *)n->attr)->f)
-                                             : stored(w, n->type.shape, fold_constant(g, v, NULL));
+                                             : stored(w, n->type.shape, fold_constant(g, v, nullptr));
   case AS_RELU: return put(w, "relu", n->type.shape, 1, in);
   case AS_SOFTPLUS: return put(w, "softplus", n->type.shape, 1, in);
   case AS_SOFTMAX:
@@ -352,13 +353,13 @@ static bool write_nodes(writer *w, const program *p, bool debug_names, GError **
     const node *n = node_at(g, v);
     const node_source *source = program_node_source(p, n->from.line);
     if (!idioms[v].core) continue;
-    w->source = debug_names ? source : NULL;
+    w->source = debug_names ? source : nullptr;
     if (n->type.element != w->element || !is_float(g, v))
       graph_fail(g, "mixed types: TorchLean takes one float type throughout, and here is %s",
                  type_text(&n->type).s);
     else
       w->image[v] =
-          n->op == OP_ARGUMENT ? put(w, "input", n->type.shape, 0, NULL) : write_idiom(w, v, &idioms[v]);
+          n->op == OP_ARGUMENT ? put(w, "input", n->type.shape, 0, nullptr) : write_idiom(w, v, &idioms[v]);
     if (g->error && source)
       return refuse(error, "%s: node %d \"%s\" (%s): %s", p->path, n->from.line, source->name, source->op,
                     g->error);
@@ -377,15 +378,15 @@ char *torchlean_write(const program *p, bool debug_names, GError **error) {
   graph_merge_equal_nodes(g);
   values arguments = graph_arguments_like(g, p->g, graph_arguments(p->g));
   graph_return(g, graph_instantiate(g, p->g, arguments));
-  if (arguments.n == 0) return refuse(error, "%s: a TorchLean graph needs an input", p->path), NULL;
+  if (arguments.n == 0) return refuse(error, "%s: a TorchLean graph needs an input", p->path), nullptr;
   g_autoptr(cJSON) root = cJSON_CreateObject();
   cJSON_AddStringToObject(root, "format", "torchlean.ir.v2");
   writer w = {g, element_of(g, arguments.at[0]), cJSON_AddArrayToObject(root, "nodes"),
               .image = arena_array(g->memory, written, g->size)};
-  if (!write_nodes(&w, p, debug_names, error)) return NULL;
+  if (!write_nodes(&w, p, debug_names, error)) return nullptr;
   put_ids(&w, root, "input_ids", arguments);
   put_ids(&w, root, "output_ids", g->results);
   g_autofree char *text = cJSON_Print(root);
-  return text ? g_strconcat(text, "\n", NULL)
-              : (refuse(error, "%s: its JSON would pass 2 GB", p->path), NULL);
+  return text ? g_strconcat(text, "\n", nullptr)
+              : (refuse(error, "%s: its JSON would pass 2 GB", p->path), nullptr);
 }

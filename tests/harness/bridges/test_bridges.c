@@ -7,7 +7,7 @@
 enum { SEED = 7, CASES = 6, PAST_THE_SMALLEST = 1000 };
 
 static void generate_sizes(const bridge *b, int number, int64_t *sizes) {
-  space s = {0};
+  space s = {};
   space_of_bridge(&s, b);
   generator *g = generator_new(&s, b, SEED, true);
   setting x = generator_draw(g, number);
@@ -104,9 +104,9 @@ Test(bridges, every_bridge_passes_under_each_oracle) {
 Test(bridges, the_smallest_shapes_are_each_generated_once) {
   const bridge *conv = bridge_named("conv");
   g_autoptr(GHashTable) seen =
-      g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+      g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, nullptr);
   for (int number = 0; number < 128; number++) {
-    int64_t sizes[MAX_DIMENSIONS] = {0};
+    int64_t sizes[MAX_DIMENSIONS] = {};
     generate_sizes(conv, number, sizes);
     for (int i = 0; conv->sizes[i].name; i++)
       cr_assert_leq(sizes[i], conv->sizes[i].least + conv->sizes[i].step);
@@ -133,7 +133,8 @@ Test(bridges, a_fault_in_the_reference_is_inconclusive) {
   g_autoptr(program) step = parse_or_fail(text);
   for (oracle_choice oracle = ORACLE_AUTO; oracle <= ORACLE_PROBE; oracle++)
     assert_wrong_reference_is_disputed(
-        problem_read(&(programs){step}, &(check_options){1, oracle}, NULL, NULL), "finite differences give");
+        problem_read(&(programs){step}, &(check_options){1, oracle}, nullptr, nullptr),
+        "finite differences give");
 }
 
 Test(bridges, an_even_kernel_is_outside_the_conv_bridge) {
@@ -148,8 +149,8 @@ Test(bridges, an_even_kernel_is_outside_the_conv_bridge) {
 Test(bridges, a_tie_is_outside_the_maxpool_bridge) {
   const chain *c = bridge_build(bridge_named("maxpool"), (int64_t[]){1, 1, 2, 2});
   g_autoptr(graph) g = c->g;
-  const cell *at[] = {(cell[]){{.f = 3}, {.f = 1}, {.f = 3}, {.f = 2}}, (cell[]){{.f = 5}}}, *output = NULL,
-             *defined = NULL;
+  const cell *at[] = {(cell[]){{.f = 3}, {.f = 1}, {.f = 3}, {.f = 2}}, (cell[]){{.f = 5}}},
+             *output = nullptr, *defined = nullptr;
   chain_define(c, at, g->memory, &output, &defined);
   const cell *emitted = evaluate(g, VALUES(c->gradients[0]), at)[0];
   /* Raising both tied cells by t raises the maximum by t, so any gradient's entries must add up to 5. */
@@ -170,10 +171,10 @@ Test(bridges, each_prints_as_stablehlo_that_reads_back_to_the_same_values) {
   for (const bridge *b = bridges; b->name; b++) {
     const chain *c = sizeable_case(b, 0);
     g_autoptr(graph) g = c->g;
-    g_autoptr(GString) text = g_string_new(NULL);
-    cr_assert(chain_write(c, text, NULL));
+    g_autoptr(GString) text = g_string_new(nullptr);
+    cr_assert(chain_write(c, text, nullptr));
     g_autoptr(program) forward = parse_or_fail(text->str),
-                       backward = program_parse("test.mlir", text->str, "backward", NULL);
+                       backward = program_parse("test.mlir", text->str, "backward", nullptr);
     graph_return(g, (values){c->output_count, c->outputs});
     assert_same_function(g, forward->g, 0);
     value *gradients = values_new(g, c->input_count);
@@ -192,12 +193,12 @@ Test(bridges, a_failure_replays_from_its_printed_command) {
   g_autoptr(cJSON) report = cJSON_Parse(first.out);
   const cJSON *last = cJSON_GetArrayItem(cJSON_GetObjectItem(report, "cases"), 139);
   g_autofree char *command =
-      g_strconcat(cJSON_GetStringValue(cJSON_GetObjectItem(last, "replay")), " --jobs 1 --json -", NULL);
-  g_auto(outcome) again = run_command((const char *[]){"sh", "-c", command, NULL});
+      g_strconcat(cJSON_GetStringValue(cJSON_GetObjectItem(last, "replay")), " --jobs 1 --json -", nullptr);
+  g_auto(outcome) again = run_command((const char *[]){"sh", "-c", command, nullptr});
   g_autoptr(cJSON) replayed = cJSON_Parse(again.out);
   const cJSON *only = cJSON_GetArrayItem(cJSON_GetObjectItem(replayed, "cases"), 0);
   cr_assert_eq(again.code, 1);
-  for (const char *const *key = (const char *[]){"name", "params", "gradients", NULL}; *key; key++)
+  for (const char *const *key = (const char *[]){"name", "params", "gradients", nullptr}; *key; key++)
     cr_assert(cJSON_Compare(cJSON_GetObjectItem(last, *key), cJSON_GetObjectItem(only, *key), true), "%s",
               *key);
 }

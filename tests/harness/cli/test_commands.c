@@ -59,7 +59,7 @@ Test(commands, either_half_of_a_pair_names_it) {
 static cJSON *cases_without_times(const char *jobs) {
   g_auto(outcome) o = VJPCHECK("bridges", "mlp", "conv", "--cases", "150", "--jobs", jobs, "--json", "-");
   g_autoptr(cJSON) report = cJSON_Parse(o.out);
-  cJSON *cases = cJSON_DetachItemFromObject(report, "cases"), *c = NULL;
+  cJSON *cases = cJSON_DetachItemFromObject(report, "cases"), *c = nullptr;
   cJSON_ArrayForEach (c, cases) cJSON_DeleteItemFromObject(c, "seconds");
   return cases;
 }
@@ -70,7 +70,7 @@ Test(commands, one_seed_gives_the_same_cases_at_any_thread_count) {
 }
 
 Test(commands, emit_writes_a_backward_that_check_accepts) {
-  const char *backward = scratch_file("out/backward.mlir", NULL);
+  const char *backward = scratch_file("out/backward.mlir", nullptr);
   assert_exit(0, "emit", "corpus/right/relu6.fwd.mlir", "-o", backward);
   assert_exit(0, "check", "corpus/right/relu6.fwd.mlir", "--backward", backward, "--edges");
 }
@@ -81,21 +81,21 @@ Test(commands, emit_writes_nothing_that_it_cannot_confirm) {
       "func.func @f(%x: tensor<f32>) -> tensor<f32> { %e = stablehlo.exponential %x : tensor<f32>\n"
       "%n = stablehlo.negate %e : tensor<f32>\n %y = stablehlo.sqrt %n : tensor<f32>\n return %y : "
       "tensor<f32> }");
-  assert_exit(3, "emit", nowhere, "-o", scratch_file("backward.mlir", NULL));
-  cr_assert_not(g_file_test(scratch_file("backward.mlir", NULL), G_FILE_TEST_EXISTS));
+  assert_exit(3, "emit", nowhere, "-o", scratch_file("backward.mlir", nullptr));
+  cr_assert_not(g_file_test(scratch_file("backward.mlir", nullptr), G_FILE_TEST_EXISTS));
 }
 
 Test(commands, no_command_writes_over_its_input) {
-  g_autofree char *forward = corpus_text("right/relu6.fwd.mlir"), *after = NULL;
-  const char *path = scratch_file("f.mlir", forward), *link = scratch_file("link.mlir", NULL);
-  const char *report = scratch_file("run.json", NULL);
+  g_autofree char *forward = corpus_text("right/relu6.fwd.mlir"), *after = nullptr;
+  const char *path = scratch_file("f.mlir", forward), *link = scratch_file("link.mlir", nullptr);
+  const char *report = scratch_file("run.json", nullptr);
   cr_assert_eq(symlink("f.mlir", link), 0);
   assert_error(VJPCHECK("emit", path, "-o", path), "is an input of this command");
   assert_error(VJPCHECK("emit", path, "-o", link), "is an input of this command");
   assert_error(VJPCHECK("convert", link, path), "is an input of this command");
-  assert_error(VJPCHECK("emit", path, "-o", scratch_file("new/../f.mlir", NULL)),
+  assert_error(VJPCHECK("emit", path, "-o", scratch_file("new/../f.mlir", nullptr)),
                "is an input of this command");
-  cr_assert(g_file_get_contents(path, &after, NULL, NULL));
+  cr_assert(g_file_get_contents(path, &after, nullptr, nullptr));
   cr_assert_str_eq(after, forward);
   assert_exit(0, "check", "corpus/right/softmax.mlir", "--json", report);
   assert_error(VJPCHECK("report", report, "--html", report), "is an input of this command");
@@ -103,11 +103,11 @@ Test(commands, no_command_writes_over_its_input) {
 }
 
 Test(commands, a_dangling_link_is_written_through) {
-  const char *link = scratch_file("latest.json", NULL), *cycle = scratch_file("cycle.json", NULL);
+  const char *link = scratch_file("latest.json", nullptr), *cycle = scratch_file("cycle.json", nullptr);
   cr_assert(symlink("runs/1.json", link) == 0 && symlink("cycle.json", cycle) == 0);
   assert_exit(0, "check", "corpus/right/softmax.mlir", "--json", link);
   cr_assert(g_file_test(link, G_FILE_TEST_IS_SYMLINK));
-  assert_exit(0, "report", scratch_file("runs/1.json", NULL));
+  assert_exit(0, "report", scratch_file("runs/1.json", nullptr));
   assert_error(VJPCHECK("check", "corpus/right/softmax.mlir", "--json", cycle), "cannot be written");
 }
 
@@ -119,13 +119,13 @@ static const char SQUARE[] =
 
 Test(commands, run_honours_checks_and_writes_its_results) {
   tensor_type type = {F32, DIMS(2)};
-  const char *square = scratch_file("square.mlir", SQUARE), *x = scratch_file("x.npy", NULL);
-  g_autofree char *input = g_strconcat("x=", x, NULL);
-  cr_assert(npy_write(x, &type, (cell[]){{.f = 0.1}, {.f = -3}}, NULL));
-  assert_exit(0, "run", square, "--input", input, "--output", scratch_file("results", NULL));
-  g_autofree cell *y = npy_read(scratch_file("results/0.npy", NULL), &type, NULL);
+  const char *square = scratch_file("square.mlir", SQUARE), *x = scratch_file("x.npy", nullptr);
+  g_autofree char *input = g_strconcat("x=", x, nullptr);
+  cr_assert(npy_write(x, &type, (cell[]){{.f = 0.1}, {.f = -3}}, nullptr));
+  assert_exit(0, "run", square, "--input", input, "--output", scratch_file("results", nullptr));
+  g_autofree cell *y = npy_read(scratch_file("results/0.npy", nullptr), &type, nullptr);
   cr_assert(y[0].f == 0.1F * 0.1F && y[1].f == 9);
-  cr_assert(npy_write(x, &type, (cell[]){{.f = 0.1}, {.f = 3.0001}}, NULL));
+  cr_assert(npy_write(x, &type, (cell[]){{.f = 0.1}, {.f = 3.0001}}, nullptr));
   assert_exit(1, "run", square, "--input", input);
   assert_error(VJPCHECK("run", square), "needs a value: give --input x=FILE");
 }
@@ -135,16 +135,16 @@ static cell *read_npy(const char *dictionary, const char *data, size_t size, ten
   g_autoptr(GString) bytes = g_string_new_len("\x93NUMPY\1\0", 8);
   g_string_append_c(g_string_append_c(bytes, (char)strlen(dictionary)), 0);
   g_string_append_len(g_string_append(bytes, dictionary), data, (gssize)size);
-  cr_assert(g_file_set_contents(scratch_file("a.npy", NULL), bytes->str, (gssize)bytes->len, NULL));
-  return npy_read(scratch_file("a.npy", NULL), &type, error);
+  cr_assert(g_file_set_contents(scratch_file("a.npy", nullptr), bytes->str, (gssize)bytes->len, nullptr));
+  return npy_read(scratch_file("a.npy", nullptr), &type, error);
 }
 
 Test(npy, either_order_and_byte_order) {
   const char *header = "{'shape': (2, 3), 'descr': '>i2', 'fortran_order': True}",
              data[] = "\0\1\0\4\0\2\0\5\0\3\xFF\xFA";
-  g_autofree cell *x = read_npy(header, data, 12, (tensor_type){F32, DIMS(2, 3)}, NULL);
+  g_autofree cell *x = read_npy(header, data, 12, (tensor_type){F32, DIMS(2, 3)}, nullptr);
   cr_assert(x[0].f == 1 && x[1].f == 2 && x[2].f == 3 && x[3].f == 4 && x[4].f == 5 && x[5].f == -6);
-  g_autoptr(GError) shape = NULL, cut = NULL, range = NULL;
+  g_autoptr(GError) shape = nullptr, cut = nullptr, range = nullptr;
   cr_assert_null(read_npy(header, data, 12, (tensor_type){F32, DIMS(3, 2)}, &shape));
   cr_assert_null(read_npy(header, data, 11, (tensor_type){F32, DIMS(2, 3)}, &cut));
   cr_assert_null(read_npy(header, data, 12, (tensor_type){U8, DIMS(2, 3)}, &range));
@@ -165,15 +165,15 @@ Test(commands, an_option_is_no_value_and_numbers_are_decimal) {
 
 /* The shell starts in the scratch folder, with the program as $0. */
 static outcome run_script(const char *script, const char *argument) {
-  g_autofree char *folder = g_path_get_dirname(scratch_file("any", NULL));
+  g_autofree char *folder = g_path_get_dirname(scratch_file("any", nullptr));
   g_autofree char *whole = g_strdup_printf("cd %s && PATH=$(dirname \"$0\"):$PATH && %s", folder, script);
-  return run_command((const char *[]){"sh", "-c", whole, VJPCHECK_PROGRAM, argument, NULL});
+  return run_command((const char *[]){"sh", "-c", whole, VJPCHECK_PROGRAM, argument, nullptr});
 }
 
 Test(commands, a_replay_line_replays_whatever_the_file_is_called) {
   g_autofree char *wrong = corpus_text("wrong/embedding_overwrite.mlir");
   for (const char *const *name =
-           (const char *[]){"-dash.mlir", "caf\xE9.mlir", "a\033[1m\n%s'\\.mlir", "$(x) 'y'.mlir", NULL};
+           (const char *[]){"-dash.mlir", "caf\xE9.mlir", "a\033[1m\n%s'\\.mlir", "$(x) 'y'.mlir", nullptr};
        *name; name++) {
     scratch_file(*name, wrong);
     g_auto(outcome) first = run_script("vjpcheck check --seed 5 -- \"$1\"", *name);
@@ -181,7 +181,7 @@ Test(commands, a_replay_line_replays_whatever_the_file_is_called) {
     cr_assert(first.code == VERDICT_FAIL && replay, "%s%s", first.out, first.err);
     g_autofree char *line =
         g_strndup(replay + strlen("replay: "), strcspn(replay, "\n") - strlen("replay: "));
-    g_auto(outcome) again = run_script(line, NULL);
+    g_auto(outcome) again = run_script(line, nullptr);
     cr_assert_eq(again.code, VERDICT_FAIL, "%s: %s%s", line, again.out, again.err);
     assert_contains(again.out, "seed 5");
   }
@@ -191,7 +191,7 @@ Test(commands, a_replay_line_replays_whatever_the_file_is_called) {
 Test(commands, an_interrupted_check_reports_what_was_done) {
   g_autofree char *right = corpus_text("right/softmax.mlir");
   scratch_file("a.mlir", right);
-  for (const char *const *command = (const char *[]){"check", "mutate", NULL}; *command; command++) {
+  for (const char *const *command = (const char *[]){"check", "mutate", nullptr}; *command; command++) {
     g_auto(outcome) o =
         run_script("rm -f b.mlir && mkfifo b.mlir && { vjpcheck $1 a.mlir b.mlir --junit run.xml & "
                    "exec 3> b.mlir; kill $!; exec 3>&-; wait $!; echo exit $?; cat run.xml; }",
@@ -207,7 +207,7 @@ Test(commands, interrupted_bridges_are_no_pass) {
   g_auto(outcome) o =
       run_script("{ vjpcheck bridges relu --cases 2000000000 & "
                  "until grep -Eq 'SigCgt:.*[4-7c-f]...$' /proc/$!/status; do :; done; kill $!; wait $!; }",
-                 NULL);
+                 nullptr);
   cr_assert_eq(o.code, VERDICT_INCONCLUSIVE, "%s%s", o.out, o.err);
   assert_contains(o.out, "it was interrupted");
 }

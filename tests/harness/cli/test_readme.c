@@ -5,9 +5,9 @@
 
 static outcome run_example(const char *arguments) {
   g_autofree char *quoted = g_shell_quote(VJPCHECK_PROGRAM),
-                  *line = g_strconcat(quoted, " ", arguments, NULL);
-  g_auto(GStrv) words = NULL;
-  cr_assert(g_shell_parse_argv(line, NULL, &words, NULL), "%s", line);
+                  *line = g_strconcat(quoted, " ", arguments, nullptr);
+  g_auto(GStrv) words = nullptr;
+  cr_assert(g_shell_parse_argv(line, nullptr, &words, nullptr), "%s", line);
   return run_command((const char *const *)words);
 }
 
@@ -20,11 +20,11 @@ static const char *find_shown_line(const char *output, char *shown) {
 }
 
 Test(readme, the_examples_print_what_is_shown) {
-  g_autofree char *text = NULL;
-  cr_assert(g_file_get_contents(SOURCE_ROOT "/README.md", &text, NULL, NULL));
+  g_autofree char *text = nullptr;
+  cr_assert(g_file_get_contents(SOURCE_ROOT "/README.md", &text, nullptr, nullptr));
   g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-  g_auto(outcome) last = {0};
-  const char *unread = NULL;
+  g_auto(outcome) last = {};
+  const char *unread = nullptr;
   int examples = 0;
   for (char **line = lines; *line; line++) {
     if (g_str_has_prefix(*line, PROMPT)) {
@@ -36,7 +36,7 @@ Test(readme, the_examples_print_what_is_shown) {
       unread = last.out;
       examples++;
     } else if (g_str_has_prefix(*line, "```")) {
-      unread = NULL;
+      unread = nullptr;
     } else if (unread) {
       unread = find_shown_line(unread, *line);
     }

@@ -6,7 +6,7 @@ static void assert_hint(const char *text, const char *option, const char *word) 
   const char *path = scratch_file("pair.mlir", text);
   g_auto(outcome) failed = VJPCHECK("check", path, "--wrt", "0"),
                   accepted = VJPCHECK("check", path, "--wrt", "0", option, word);
-  g_autofree char *named = g_strjoin(" ", option, g_str_equal(option, "--rtol") ? NULL : word, NULL);
+  g_autofree char *named = g_strjoin(" ", option, g_str_equal(option, "--rtol") ? nullptr : word, nullptr);
   cr_assert(failed.code == VERDICT_FAIL && accepted.code == VERDICT_PASS, "%s%s", failed.out, accepted.out);
   assert_contains(failed.out, named);
 }
@@ -17,7 +17,7 @@ Test(hints, a_fault_that_may_be_meant_names_its_option) {
   g_autofree char *close =
       pair_text("6xf32", "%y = convert %x;", CONSTANT("c", "1.0002") "%y = multiply %dy, %c;");
   assert_hint(stopped, "--stop-gradient", "%s");
-  assert_hint(rounded, "--straight-through", NULL);
+  assert_hint(rounded, "--straight-through", nullptr);
   assert_hint(close, "--rtol", "0.001");
 }
 
@@ -30,8 +30,8 @@ Test(hints, a_fault_at_repeated_indices_says_so) {
 
 Test(hints, a_fault_at_a_special_point_gives_its_inputs_and_its_line) {
   g_autofree char *text = pair_text("6xf32", "%y = multiply %x, %x;", SQUARE_BY_QUOTIENT);
-  assert_hint(text, "--no-edges", NULL);
-  g_autoptr(case_result) result = check_text(text, NULL);
+  assert_hint(text, "--no-edges", nullptr);
+  g_autoptr(case_result) result = check_text(text, nullptr);
   cr_assert(result->gradients[0].input_count == 2 && result->gradients[0].inputs[0].value == 0);
   cr_assert_eq(result->faults[0].lines[0].number, line_of(text, "%q = "));
 }
@@ -40,13 +40,13 @@ Test(hints, an_argument_goes_by_its_location) {
   g_autofree char *plain = pair_text("6xf32", "%y = negate %x;", "%y = convert %dy;");
   g_autofree char *text =
       replace_once(plain, "@forward(%x: tensor<6xf32>", "@forward(%x: tensor<6xf32> loc(\"params['bias']\")");
-  g_autoptr(case_result) result = check_text(text, NULL);
+  g_autoptr(case_result) result = check_text(text, nullptr);
   cr_assert_str_eq(result->gradients[0].input, "params['bias']");
 }
 
 Test(hints, a_saved_point_is_visited_by_replay) {
   g_autofree char *wrong = pair_text("1xf64", "%y = negate %x;", "%y = convert %dy;");
-  const char *path = scratch_file("pair.mlir", wrong), *folder = scratch_file("cases", NULL);
+  const char *path = scratch_file("pair.mlir", wrong), *folder = scratch_file("cases", nullptr);
   g_auto(outcome) saved = VJPCHECK("check", path, "--corpus", folder, "--json", "-"),
                   again = VJPCHECK("replay", folder);
   cr_assert(saved.code == VERDICT_FAIL && again.code == VERDICT_FAIL, "%s", again.out);

@@ -11,7 +11,7 @@ static void assert_looks(distortion *distort, const char *expected) {
   for (int k = 0; k < 36; k++) want[k / 6][k % 6] = 2 + random_real();
   comparison x = {.got = (cell *)got, .want = (cell *)want, .multiple = 1, .largest = 3};
   for (int k = 0; k < 36; k++) {
-    got[k / 6][k % 6] = distort((const double(*)[6])want, k / 6, k % 6);
+    got[k / 6][k % 6] = distort((const double (*)[6])want, k / 6, k % 6);
     x.worst.count += got[k / 6][k % 6] != want[k / 6][k % 6];
   }
   reason found = find_pattern(&x, &DIMS(6, 6));

@@ -16,9 +16,9 @@ static const char *save(const char *name, const char *text, saving how) {
   if (how == CRLF_AND_MARK) g_string_prepend(saved, "\xEF\xBB\xBF");
   gsize size = saved->len;
   g_autofree char *wide =
-      how == UTF16 ? g_convert(saved->str, -1, "UTF-16", "UTF-8", NULL, &size, NULL) : NULL;
-  const char *path = scratch_file(name, NULL);
-  cr_assert(file_write(path, wide ? wide : saved->str, size, NULL));
+      how == UTF16 ? g_convert(saved->str, -1, "UTF-16", "UTF-8", nullptr, &size, nullptr) : nullptr;
+  const char *path = scratch_file(name, nullptr);
+  cr_assert(file_write(path, wide ? wide : saved->str, size, nullptr));
   return path;
 }
 
@@ -61,25 +61,25 @@ Test(files, a_costly_graph_on_standard_input_among_other_files) {
                        "--param outputs=300 | \"$0\" check - corpus/right/softmax.mlir";
   g_auto(outcome) o = run_command((const char *[]){"sh", "-c", script,
 
-                                                   VJPCHECK_PROGRAM, NULL});
+                                                   VJPCHECK_PROGRAM, nullptr});
   assert_contains(o.out, "2 passed, 0 failed");
 }
 
 /* The locale is compiled here, since a machine need not have one with a decimal comma. */
 Test(files, a_decimal_comma_changes_nothing) {
-  g_autofree char *folder = g_path_get_dirname(scratch_file("comma", NULL));
-  g_auto(outcome) made = run_command(
-      (const char *[]){"localedef", "-i", "de_DE", "-f", "ISO-8859-1", scratch_file("comma", NULL), NULL});
+  g_autofree char *folder = g_path_get_dirname(scratch_file("comma", nullptr));
+  g_auto(outcome) made = run_command((const char *[]){"localedef", "-i", "de_DE", "-f", "ISO-8859-1",
+                                                      scratch_file("comma", nullptr), nullptr});
   g_setenv("LOCPATH", folder, TRUE), g_setenv("LC_ALL", "comma", TRUE);
   g_auto(outcome) o = VJPCHECK("check", "corpus/right/sgd_step.mlir", "--range", "lr=0.5:0.5", "--json", "-");
-  g_autoptr(cJSON) report = json_parse(o.out, NULL);
+  g_autoptr(cJSON) report = json_parse(o.out, nullptr);
   cr_assert_str_eq(json_string(report, "verdict"), "pass");
   /* A program that calls the library may have set it for itself. */
   cr_assert_not_null(setlocale(LC_NUMERIC, "comma"), "%s", made.err);
   g_autofree char *half = g_strdup_printf("%.1f", 0.5);
   g_autoptr(program) p = parse_or_fail("func.func @f() -> tensor<f32> { %c = stablehlo.constant dense<1.5> : "
                                        "tensor<f32> return %c : tensor<f32> }");
-  g_autoptr(cJSON) real = json_from_real(evaluate(p->g, p->g->results, NULL)[0]->f);
+  g_autoptr(cJSON) real = json_from_real(evaluate(p->g, p->g->results, nullptr)[0]->f);
   cr_assert_not_null(setlocale(LC_NUMERIC, "C"));
   cr_assert_str_eq(half, "0,5");
   cr_assert_str_eq(real->valuestring, "1.5");
@@ -107,7 +107,7 @@ Test(files, npy_in_every_dtype_byte_order_and_version) {
       g_autoptr(GString) file = g_string_new("\x93NUMPY");
       g_string_append_len(file, (char[]){version, 0, (char)strlen(header), 0, 0, 0}, version == 1 ? 4 : 6);
       g_string_append_len(g_string_append(file, header), kinds[i].one, kinds[i].descr[2] - '0');
-      g_autofree cell *x = npy_decode(file->str, file->len, &(tensor_type){F32, DIMS(1)}, NULL);
+      g_autofree cell *x = npy_decode(file->str, file->len, &(tensor_type){F32, DIMS(1)}, nullptr);
       cr_assert(version == 4 ? !x : x && x->f == 1, "%s, version %d", kinds[i].descr, version);
     }
 }

@@ -13,8 +13,8 @@
 
 static void assert_refused(const char *command, const char *path, const char *cause) {
   g_auto(outcome) o =
-      run_command((const char *[]){"sh", "-c", CAPPED, VJPCHECK_PROGRAM, command, path, NULL});
-  g_autofree char *said = g_strconcat(o.out, o.err, NULL);
+      run_command((const char *[]){"sh", "-c", CAPPED, VJPCHECK_PROGRAM, command, path, nullptr});
+  g_autofree char *said = g_strconcat(o.out, o.err, nullptr);
   cr_assert_eq(o.code, VERDICT_ERROR, "%s", said);
   assert_contains(said, path);
   assert_contains(said, cause);
@@ -22,7 +22,8 @@ static void assert_refused(const char *command, const char *path, const char *ca
 
 static void assert_forward_refused(const char *type, const char *forward, const char *more,
                                    const char *cause) {
-  g_autofree char *pair = pair_text(type, forward, "%y = negate %dy;"), *text = g_strconcat(pair, more, NULL);
+  g_autofree char *pair = pair_text(type, forward, "%y = negate %dy;"),
+                  *text = g_strconcat(pair, more, nullptr);
   assert_refused("check", scratch_file("graph.mlir", text), cause);
 }
 
@@ -50,7 +51,7 @@ static char *loop(const char *step, const char *test, const char *body) {
                      "%r:2 = while(%i=%z, %v=%x) : tensor<i32>, $T cond {\n",
                      test, "\nreturn %c : tensor<i1> } do {\n%o = constant dense<", step,
                      "> : tensor<i32>\n%j = add %i, %o : tensor<i32>\n", body,
-                     "\nreturn %j, %w : tensor<i32>, $T }\n%y = negate %r#1;", NULL);
+                     "\nreturn %j, %w : tensor<i32>, $T }\n%y = negate %r#1;", nullptr);
 }
 
 #define COUNTED "%c = compare LT, %i, %n : (tensor<i32>, tensor<i32>) -> tensor<i1>"
@@ -87,8 +88,8 @@ Test(limits, calls) {
 
 Test(limits, nesting) {
   g_autofree char *brackets = g_strnfill(1000000, '['),
-                  *attribute = g_strconcat("%y = negate %x {a=", brackets, NULL),
-                  *json = g_strconcat("{\"a\":", brackets, NULL);
+                  *attribute = g_strconcat("%y = negate %x {a=", brackets, nullptr),
+                  *json = g_strconcat("{\"a\":", brackets, nullptr);
   assert_forward_refused("4xf32", attribute, "", "nested more than 100 deep");
   assert_refused("check", scratch_file("deep.json", json), "not valid JSON");
 }
@@ -104,8 +105,8 @@ Test(limits, deeply_nested_protobuf) {
   }
   g_autofree char *bytes = g_malloc(backwards->len);
   for (guint i = 0; i < backwards->len; i++) bytes[i] = (char)backwards->data[backwards->len - 1 - i];
-  const char *path = scratch_file("deep.onnx", NULL);
-  cr_assert(g_file_set_contents(path, bytes, backwards->len, NULL));
+  const char *path = scratch_file("deep.onnx", nullptr);
+  cr_assert(g_file_set_contents(path, bytes, backwards->len, nullptr));
   assert_refused("run", path, "node 1");
 }
 

@@ -13,14 +13,14 @@
 static const char OPERATOR_TESTS[] = "/usr/share/libonnx-testdata/data/*/*/test_data_set_0";
 
 static value stored_tensor(graph *g, const char *folder, const char *kind, int number) {
-  g_autofree char *path = g_strdup_printf("%s/%s_%d.pb", folder, kind, number), *bytes = NULL;
+  g_autofree char *path = g_strdup_printf("%s/%s_%d.pb", folder, kind, number), *bytes = nullptr;
   size_t size = 0;
-  Onnx__Tensor *t = g_file_get_contents(path, &bytes, &size, NULL)
-                        ? onnx__tensor__unpack(NULL, size, (uint8_t *)bytes)
-                        : NULL;
+  Onnx__Tensor *t = g_file_get_contents(path, &bytes, &size, nullptr)
+                        ? onnx__tensor__unpack(nullptr, size, (uint8_t *)bytes)
+                        : nullptr;
   if (!t) return NO_VALUE;
-  value v = onnx_constant(g, t, NULL);
-  onnx__tensor__free_unpacked(t, NULL);
+  value v = onnx_constant(g, t, nullptr);
+  onnx__tensor__free_unpacked(t, nullptr);
   return v;
 }
 
@@ -40,39 +40,39 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(model_options, model_options_clear)
 static model_options options_for(const char *model, const char *folder) {
   g_autoptr(graph) g = graph_new();
   g_autoptr(GStrvBuilder) inputs = g_strv_builder_new(), dimensions = g_strv_builder_new();
-  g_autofree char *bytes = NULL;
+  g_autofree char *bytes = nullptr;
   size_t size = 0;
-  cr_assert(g_file_get_contents(model, &bytes, &size, NULL));
-  Onnx__Model *m = onnx__model__unpack(NULL, size, (uint8_t *)bytes);
+  cr_assert(g_file_get_contents(model, &bytes, &size, nullptr));
+  Onnx__Model *m = onnx__model__unpack(nullptr, size, (uint8_t *)bytes);
   value v = NO_VALUE;
   for (int i = 0; (v = stored_tensor(g, folder, "input", i)); i++) {
     const Onnx__Port *port = m->graph->inputs[i];
     if (!port->type->tensor) break;
     if ((int64_t)port->type->tensor->shape->n_extents != shape_of(g, v)->n) continue;
     v = as_declared(g, v, onnx_element(g, port->type->tensor->element));
-    const char *path = scratch_file(arena_printf(g->memory, "%d.npy", i), NULL);
+    const char *path = scratch_file(arena_printf(g->memory, "%d.npy", i), nullptr);
     (void)remove(path);
-    cr_assert(npy_write(path, type_of(g, v), evaluate(g, VALUES(v), NULL)[0], NULL));
+    cr_assert(npy_write(path, type_of(g, v), evaluate(g, VALUES(v), nullptr)[0], nullptr));
     g_strv_builder_add(inputs, arena_printf(g->memory, "%d=%s", i, path));
     for (int a = 0; a < shape_of(g, v)->n; a++)
       g_strv_builder_add(dimensions,
                          arena_printf(g->memory, "%s:%d=%d", port->name, a, (int)shape_of(g, v)->at[a]));
   }
-  onnx__model__free_unpacked(m, NULL);
+  onnx__model__free_unpacked(m, nullptr);
   return (model_options){g_strv_builder_end(dimensions), .inputs = g_strv_builder_end(inputs)};
 }
 
 /* By the tolerance of ONNX's own runner, or a last place of the type where that is more. */
 static bool gives_expected(const program *p, point at, const char *folder) {
-  g_auto(execution) e = {0};
+  g_auto(execution) e = {};
   g_autoptr(graph) g = graph_new();
-  bool same = execute(p, at, &e, NULL);
+  bool same = execute(p, at, &e, nullptr);
   for (int i = 0; same && i < p->g->results.n; i++) {
     const tensor_type *type = type_of(p->g, p->g->results.at[i]);
     value v = as_declared(g, stored_tensor(g, folder, "output", i), type->element);
     double relative = MAX(1e-3, ldexp(2, -dtype_precision(type->element)));
     same = v && type_equal(type_of(g, v), type);
-    const cell *want = evaluate(g, VALUES(v), NULL)[0], *got = plan_output(e.plan, i);
+    const cell *want = evaluate(g, VALUES(v), nullptr)[0], *got = plan_output(e.plan, i);
     for (int64_t k = 0; same && k < count_of(g, v); k++)
       same = got[k].i == want[k].i ||
              (is_float(g, v) &&
@@ -89,15 +89,16 @@ static values values_and_gradients(graph *g, const program *p) {
   for (int i = 0; i < outputs.n; i++)
     cotangents[i] = op_unary(
         g, OP_COS, op_convert(g, op_positions(g, *shape_of(g, outputs.at[i])), element_of(g, outputs.at[i])));
-  return values_append(g, outputs, reverse_mode(g, outputs, (values){outputs.n, cotangents}, inputs, NULL));
+  return values_append(g, outputs,
+                       reverse_mode(g, outputs, (values){outputs.n, cotangents}, inputs, nullptr));
 }
 
 /* False if the adapter refuses the model. */
 static bool survives_torchlean(const program *p, point at) {
-  g_autofree char *json = torchlean_write(p, true, NULL);
+  g_autofree char *json = torchlean_write(p, true, nullptr);
   if (!json) return false;
-  g_autoptr(GError) error = NULL;
-  g_autoptr(program) copy = program_parse("copy.json", json, NULL, &error);
+  g_autoptr(GError) error = nullptr;
+  g_autoptr(program) copy = program_parse("copy.json", json, nullptr, &error);
   if (!copy && strstr(error->message, "is empty, so")) return false;
   cr_assert_not_null(copy, "%s: %s", p->path, error ? error->message : "");
   g_autoptr(graph) a = graph_new(), b = graph_new();
@@ -113,15 +114,15 @@ Test(onnx_data, operator_tests_give_their_outputs_or_are_refused) {
   static const char *const stated_limits[] = {"this op is not supported", "standard operator domain",
                                               "element type", "not a tensor of known rank", "it is random"};
   glob_t found;
-  if (glob(OPERATOR_TESTS, 0, NULL, &found)) cr_skip_test("skipped: libonnx-testdata is not installed");
+  if (glob(OPERATOR_TESTS, 0, nullptr, &found)) cr_skip_test("skipped: libonnx-testdata is not installed");
   int right = 0, converted = 0;
   for (size_t i = 0; i < found.gl_pathc; i++) {
     const char *folder = found.gl_pathv[i];
     g_autofree char *path = g_canonicalize_filename("../model.onnx", folder);
     g_auto(model_options) options = options_for(path, folder);
-    g_autoptr(GError) error = NULL;
-    g_autoptr(program) p = program_read(path, NULL, &options, &error);
-    point at = p ? program_given(p, options.inputs, &error) : NULL;
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(program) p = program_read(path, nullptr, &options, &error);
+    point at = p ? program_given(p, options.inputs, &error) : nullptr;
     bool stated = false;
     for (size_t k = 0; !at && k < G_N_ELEMENTS(stated_limits); k++)
       stated |= !!strstr(error->message, stated_limits[k]);
@@ -140,22 +141,22 @@ Test(onnx_data, operator_tests_give_their_outputs_or_are_refused) {
 
 static void assert_reproduces(const char *model, const char *folder) {
   g_autofree char *x = g_strdup_printf("0=%s/x.npy", folder), *y = g_strdup_printf("%s/y.npy", folder);
-  g_auto(outcome) ran = VJPCHECK("run", model, "--input", x, "--output", scratch_file("out", NULL));
+  g_auto(outcome) ran = VJPCHECK("run", model, "--input", x, "--output", scratch_file("out", nullptr));
   cr_assert_eq(ran.code, 0, "%s", ran.err);
-  g_autoptr(program) p = program_read(model, NULL, &(model_options){0}, NULL);
+  g_autoptr(program) p = program_read(model, nullptr, &(model_options){}, nullptr);
   value result = p->g->results.at[0];
-  g_autofree cell *got = npy_read(scratch_file("out/0.npy", NULL), type_of(p->g, result), NULL);
-  g_autofree cell *want = npy_read(y, type_of(p->g, result), NULL);
+  g_autofree cell *got = npy_read(scratch_file("out/0.npy", nullptr), type_of(p->g, result), nullptr);
+  g_autofree cell *want = npy_read(y, type_of(p->g, result), nullptr);
   assert_close(p->g, result, got, want, 1e-6);
 }
 
 Test(onnx_data, exported_models_run_convert_and_check) {
   static const char *const names[] = {"mlp_opset11", "cnn_opset17", "encoder_opset20"};
   for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-    g_autofree char *folder = g_build_filename(shared_file("graphs/onnx"), names[i], NULL);
-    g_autofree char *model = g_build_filename(folder, "model.onnx", NULL), *text = NULL;
-    const char *backward = scratch_file("m.bwd.mlir", NULL), *json = scratch_file("m.fwd.json", NULL);
-    const char *copies[] = {json, scratch_file("copy.mlir", NULL)};
+    g_autofree char *folder = g_build_filename(shared_file("graphs/onnx"), names[i], nullptr);
+    g_autofree char *model = g_build_filename(folder, "model.onnx", nullptr), *text = nullptr;
+    const char *backward = scratch_file("m.bwd.mlir", nullptr), *json = scratch_file("m.fwd.json", nullptr);
+    const char *copies[] = {json, scratch_file("copy.mlir", nullptr)};
     assert_reproduces(model, folder);
     for (int k = 0; k < 2; k++) {
       g_auto(outcome) converted = VJPCHECK("convert", model, copies[k]);
@@ -169,7 +170,7 @@ Test(onnx_data, exported_models_run_convert_and_check) {
     cr_assert(lifted.code == 0 && checked.code == 0, "%s%s", lifted.err, checked.out);
     assert_contains(checked.out, "are parameters");
 
-    cr_assert(g_file_get_contents(backward, &text, NULL, NULL));
+    cr_assert(g_file_get_contents(backward, &text, nullptr, nullptr));
     g_autoptr(GString) wrong = g_string_new(text);
     gssize last_product = g_strrstr(text, "multiply") - text;
     g_string_overwrite(wrong, (gsize)last_product, "subtract");

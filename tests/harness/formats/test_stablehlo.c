@@ -12,8 +12,8 @@ static void assert_gives(const char *body, const char *expected, const char *typ
       " %%y = stablehlo.add %%x, %%x : tensor<f32>\n return %%x, %%y : tensor<f32>, tensor<f32>\n}",
       body, expected, type);
   g_autoptr(program) p = parse_or_fail(text);
-  g_auto(execution) e = {0};
-  cr_assert(execute(p, NULL, &e, NULL) && p->expectations->len == 1);
+  g_auto(execution) e = {};
+  cr_assert(execute(p, nullptr, &e, nullptr) && p->expectations->len == 1);
   cr_assert_eq(e.unmet_count, 0, "%.17g, not %.17g\n%s", e.unmet->worst.emitted, e.unmet->worst.reference,
                body);
 }
@@ -36,7 +36,7 @@ Test(stablehlo, constants_in_each_spelling) {
 Test(stablehlo, a_constant_has_the_value_of_its_declared_type) {
   g_autoptr(program) p = parse_or_fail("func.func @f() -> tensor<f32> { %c = stablehlo.constant dense<0.1> : "
                                        "tensor<f32>\n return %c : tensor<f32> }");
-  cr_assert_eq(evaluate(p->g, p->g->results, NULL)[0]->f, (double)0.1F);
+  cr_assert_eq(evaluate(p->g, p->g->results, nullptr)[0]->f, (double)0.1F);
 }
 
 Test(stablehlo, calls_composites_and_barriers) {
@@ -163,15 +163,15 @@ Test(stablehlo, the_generic_form_with_locations) {
                     "loc(\"jit(f)/tanh\"(callsite(#a at \"main.py\":1:1)))\n");
   g_autofree char *from = program_line_origin(p, 5);
   cr_assert_str_eq(from, "jit(f)/tanh at model.py:12");
-  cr_assert_eq(program_find_argument(p, "weights", NULL), 0);
+  cr_assert_eq(program_find_argument(p, "weights", nullptr), 0);
   cr_assert_eq(node_at(p->g, p->g->results.at[0])->from.line, 5);
 }
 
 static void assert_refused(const char *body, const char *message) {
   g_autofree char *text =
       g_strdup_printf("func.func @main(%%x: tensor<2x3xf32>, %%i: tensor<2xi32>) {\n%s\nreturn\n}", body);
-  g_autoptr(GError) error = NULL;
-  g_autoptr(program) p = program_parse("bad.mlir", text, NULL, &error);
+  g_autoptr(GError) error = nullptr;
+  g_autoptr(program) p = program_parse("bad.mlir", text, nullptr, &error);
   cr_assert_null(p, "%s", body);
   assert_contains(error->message, "bad.mlir:2: ");
   assert_contains(error->message, message);
@@ -205,13 +205,13 @@ Test(stablehlo, errors_name_the_line_and_the_cause) {
                  "the custom call @lapack is not supported");
   assert_refused("call @main(%x, %i) : (tensor<2x3xf32>, tensor<2xi32>) -> ()", "recursive");
   g_autofree char *brackets = g_strnfill(5000, '['),
-                  *deep = g_strconcat("%y = stablehlo.abs %x, a = ", brackets, NULL);
+                  *deep = g_strconcat("%y = stablehlo.abs %x, a = ", brackets, nullptr);
   assert_refused(deep, "nested more than");
 }
 
 static char *written(const graph *g) {
-  GString *text = g_string_new(NULL);
-  cr_assert(stablehlo_write(text, g, "main", NULL, NULL));
+  GString *text = g_string_new(nullptr);
+  cr_assert(stablehlo_write(text, g, "main", nullptr, nullptr));
   return g_string_free(text, FALSE);
 }
 
@@ -221,9 +221,9 @@ Test(stablehlo, random_programs_and_their_backwards_read_back_to_the_same_values
     value x = real_argument(g, random_shape(0, 4, 4));
     random_program(g, round % 4 ? x : make_product(g, x), 6);
     values inputs = values_append(g, graph_arguments(g), NO_VALUES), outputs = g->results;
-    graph_return(g,
-                 values_append(g, outputs,
-                               reverse_mode(g, outputs, graph_arguments_like(g, g, outputs), inputs, NULL)));
+    graph_return(
+        g, values_append(g, outputs,
+                         reverse_mode(g, outputs, graph_arguments_like(g, g, outputs), inputs, nullptr)));
     g_autofree char *text = written(g);
     g_autoptr(program) p = parse_or_fail(text);
     assert_same_function(g, p->g, 0);
@@ -243,8 +243,8 @@ Test(stablehlo, damaged_text_never_crashes) {
     gssize at = random_in(0, (int64_t)text->len - 2);
     g_string_insert(g_string_erase(text, at, round % 50 ? random_in(0, 2) : -1), at,
                     pieces[random_in(0, G_N_ELEMENTS(pieces) - 1)]);
-    g_autoptr(GError) error = NULL;
-    g_autoptr(program) p = program_parse("damaged.mlir", text->str, NULL, &error);
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(program) p = program_parse("damaged.mlir", text->str, nullptr, &error);
     if (p)
       evaluate(p->g, p->g->results, random_point(p->g));
     else

@@ -10,7 +10,7 @@ static program *one_node(const char *shape, const char *fields, GError **error) 
       g_strdup_printf("{'format': 'torchlean.ir.v2', 'input_ids': [0], 'output_ids': [1], 'nodes': ["
                       "{'id': 0, 'kind': 'input', 'parents': [], 'shape': %s}, {'id': 1, %s}]}",
                       shape, fields);
-  return program_parse("test.json", g_strdelimit(text, "'", '"'), NULL, error);
+  return program_parse("test.json", g_strdelimit(text, "'", '"'), nullptr, error);
 }
 
 Test(torchlean, kinds_mean_what_their_definitions_say) {
@@ -57,7 +57,7 @@ Test(torchlean, kinds_mean_what_their_definitions_say) {
        {1 + 0x1p-52}},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(program) p = one_node(cases[i].shape, cases[i].fields, &error);
     cr_assert_not_null(p, "%s", error ? error->message : "");
     const cell *got = evaluate(p->g, p->g->results, (const cell *[]){x})[0];
@@ -81,7 +81,7 @@ Test(torchlean, bad_nodes_are_refused_by_cause) {
       {"'kind': NaN", "not valid JSON"},
   };
   for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     cr_assert_null(one_node("[4]", cases[i][0], &error));
     assert_contains(error->message, cases[i][1]);
   }
@@ -92,8 +92,8 @@ Test(torchlean, v1_is_read_and_the_later_layout_is_named) {
       parse_or_fail("{\"format\": \"torchlean.ir.v1\", \"input_id\": 0, \"output_ids\": [0], \"nodes\": "
                     "[{\"id\": 0, \"kind\": \"input\", \"parents\": [], \"shape\": [2]}]}");
   cr_assert_eq(graph_arguments(p->g).n, 1);
-  g_autoptr(GError) error = NULL;
-  cr_assert_null(program_parse("test.json", "{\"format\": \"torchlean.ir\"}", NULL, &error));
+  g_autoptr(GError) error = nullptr;
+  cr_assert_null(program_parse("test.json", "{\"format\": \"torchlean.ir\"}", nullptr, &error));
   assert_contains(error->message, "later layout \"torchlean.ir\"");
 }
 
@@ -101,20 +101,20 @@ Test(torchlean, doubles_survive_as_decimals_and_as_bits) {
   enum { COUNT = 2000 };
   cell cells[COUNT] = {{.f = -0.0}, {.f = DBL_MAX}, {.f = 0.1 + 0.2}, {.i = 1}};
   for (int k = 4; k < COUNT; k++) cells[k].f = ldexp(random_real() / 3, (int)random_in(-1000, 1000));
-  g_autoptr(program) p = one_node("[1]", "'kind': 'exp', 'parents': [0], 'shape': [1]", NULL);
+  g_autoptr(program) p = one_node("[1]", "'kind': 'exp', 'parents': [0], 'shape': [1]", nullptr);
   graph_return(p->g, VALUES(op_constant(p->g, (tensor_type){F64, DIMS(COUNT)}, cells, COUNT)));
-  g_autofree char *json = torchlean_write(p, false, NULL),
+  g_autofree char *json = torchlean_write(p, false, nullptr),
                   *bits_only = replace_once(json, "\"values\"", "\"unread\"");
   for (int k = 0; k < 2; k++) {
     g_autoptr(program) copy = parse_or_fail(k ? bits_only : json);
-    cr_assert_arr_eq(evaluate(copy->g, copy->g->results, NULL)[0], cells, sizeof cells);
+    cr_assert_arr_eq(evaluate(copy->g, copy->g->results, nullptr)[0], cells, sizeof cells);
   }
 }
 
 Test(torchlean, a_detach_is_not_lost_in_stablehlo) {
-  g_autoptr(program) p = one_node("[2]", "'kind': 'detach', 'parents': [0], 'shape': [2]", NULL);
-  g_autofree char *json = torchlean_write(p, false, NULL);
-  const char *out = scratch_file("out.mlir", NULL);
+  g_autoptr(program) p = one_node("[2]", "'kind': 'detach', 'parents': [0], 'shape': [2]", nullptr);
+  g_autofree char *json = torchlean_write(p, false, nullptr);
+  const char *out = scratch_file("out.mlir", nullptr);
   g_auto(outcome) o = VJPCHECK("convert", scratch_file("in.json", json), out);
   cr_assert(o.code == 2 && !g_file_test(out, G_FILE_TEST_EXISTS));
   assert_contains(o.err, "stops a gradient");

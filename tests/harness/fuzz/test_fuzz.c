@@ -6,8 +6,8 @@
 #define PLANTED "--plugin", built("libplanted.so")
 
 Test(fuzz, every_planted_fault_is_found) {
-  g_autofree char *text = NULL;
-  cr_assert(g_file_get_contents(SOURCE_ROOT "/tests/planted/faults.txt", &text, NULL, NULL));
+  g_autofree char *text = nullptr;
+  cr_assert(g_file_get_contents(SOURCE_ROOT "/tests/planted/faults.txt", &text, nullptr, nullptr));
   g_auto(GStrv) words = g_strsplit_set(g_strchomp(text), " \n", -1);
   cr_assert_geq(g_strv_length(words), 60);
   for (char **row = words; *row; row += 2) {
@@ -26,7 +26,7 @@ Test(fuzz, right_lowerings_pass) {
 }
 
 Test(fuzz, a_failure_is_shrunk_saved_and_replayed_against_the_current_lowering) {
-  const char *corpus = scratch_file("cases", NULL);
+  const char *corpus = scratch_file("cases", nullptr);
   g_setenv("PLANTED", "heads_summed_as_tiled", TRUE);
   g_auto(outcome) found = VJPCHECK("fuzz", "heads", PLANTED, "--cases", "30", "--corpus", corpus);
   assert_contains(found.out, "smallest: {\"keys\":2,\"each\":2}");
@@ -41,7 +41,7 @@ Test(fuzz, a_failure_is_shrunk_saved_and_replayed_against_the_current_lowering) 
 Test(fuzz, a_claimed_built_in_must_match_its_definition) {
   g_autofree char *right = corpus_text("../examples/emitter.py");
   g_autofree char *shifted = replace_once(right, "dense<0.0> : {t}", "dense<0.5> : {t}");
-  g_autofree char *command = g_strconcat("python3 ", scratch_file("emitter.py", shifted), NULL);
+  g_autofree char *command = g_strconcat("python3 ", scratch_file("emitter.py", shifted), nullptr);
   g_auto(outcome) o = VJPCHECK("fuzz", "relu", "--emitter", command, "--cases", "1");
   assert_contains(o.out, "differs from its definition");
 }
@@ -51,7 +51,7 @@ Test(fuzz, an_emitter_that_misbehaves_is_a_finding_and_leaves_no_process) {
                                  {"sleep 60", "hangs"},
                                  {"echo what", "not a JSON object"},
                                  {"echo {}", "neither"}};
-  const char *pids = scratch_file("pids", NULL);
+  const char *pids = scratch_file("pids", nullptr);
   for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
     g_autofree char *command =
         g_strdup_printf("setsid sleep 60 & echo $! > %s; echo '{\"protocol\": 1, \"ops\": "
@@ -64,16 +64,16 @@ Test(fuzz, an_emitter_that_misbehaves_is_a_finding_and_leaves_no_process) {
     assert_contains(o.out, ways[i][1]);
     assert_contains(o.out, "case_0001");
     assert_contains(o.out, "\"params\":{\"on\":false}");
-    g_autofree char *pid = NULL;
-    cr_assert(g_file_get_contents(pids, &pid, NULL, NULL));
-    cr_assert_eq(kill((pid_t)g_ascii_strtoll(pid, NULL, 10), 0), -1);
+    g_autofree char *pid = nullptr;
+    cr_assert(g_file_get_contents(pids, &pid, nullptr, nullptr));
+    cr_assert_eq(kill((pid_t)g_ascii_strtoll(pid, nullptr, 10), 0), -1);
   }
 }
 
 static void add_cases(GHashTable *into, const char *shard) {
   g_auto(outcome) o = VJPCHECK("fuzz", "pool", PLANTED, "--cases", "30", "--shard", shard, "--json", "-");
   g_autoptr(cJSON) report = cJSON_Parse(o.out);
-  cJSON *item = NULL;
+  cJSON *item = nullptr;
   cJSON_ArrayForEach (item, cJSON_GetObjectItem(report, "cases")) {
     cJSON_DeleteItemFromObject(item, "seconds");
     g_hash_table_add(into, cJSON_PrintUnformatted(item));
@@ -82,7 +82,7 @@ static void add_cases(GHashTable *into, const char *shard) {
 
 Test(fuzz, shards_together_equal_the_whole) {
   g_setenv("PLANTED", "winner_credited_once", TRUE);
-  g_autoptr(GHashTable) cases = g_hash_table_new_full(g_str_hash, g_str_equal, cJSON_free, NULL);
+  g_autoptr(GHashTable) cases = g_hash_table_new_full(g_str_hash, g_str_equal, cJSON_free, nullptr);
   add_cases(cases, "1/2");
   cr_assert_eq(g_hash_table_size(cases), 15);
   add_cases(cases, "2/2");
@@ -120,15 +120,15 @@ Test(fuzz, bad_input_is_an_error) {
 
 /* It keeps the requests, and crashes at the last choice. */
 Test(fuzz, choices_arrive_and_are_saved_as_they_were_declared) {
-  const char *asked = scratch_file("asked", NULL), *corpus = scratch_file("cases", NULL);
+  const char *asked = scratch_file("asked", nullptr), *corpus = scratch_file("cases", nullptr);
   g_autofree char *command = g_strdup_printf(
       "echo '{\"protocol\": 1, \"ops\": {\"f\": {\"k\": {\"choices\": [[2.0, 0.30000000000000004], 1.0, "
       "1000000000000000, 9007199254740993]}}}}'; while read -r line; do echo \"$line\" >> %s; "
       "case $line in *993*) exit 3;; esac; echo '{\"skip\": \"no\"}'; done",
       asked);
   g_auto(outcome) o = VJPCHECK("fuzz", "--emitter", command, "--cases", "40", "--corpus", corpus);
-  g_autofree char *requests = NULL;
-  cr_assert(g_file_get_contents(asked, &requests, NULL, NULL));
+  g_autofree char *requests = nullptr;
+  cr_assert(g_file_get_contents(asked, &requests, nullptr, nullptr));
   assert_contains(requests, "{\"k\":1.0}");
   assert_contains(requests, "{\"k\":1000000000000000}");
   assert_contains(requests, "{\"k\":[2.0,0.30000000000000004]}");
@@ -154,7 +154,7 @@ Test(fuzz, what_a_python_lowering_starts_may_print_and_read) {
       "    os.system('echo compiling; cat')\n"
       "    return tuple(open(f'corpus/right/relu6.{half}.mlir').read() for half in ('fwd', 'bwd'))\n"
       "emitter.serve()\n");
-  g_autofree char *command = g_strconcat("python3 ", script, NULL);
+  g_autofree char *command = g_strconcat("python3 ", script, nullptr);
   g_auto(outcome) o = VJPCHECK("fuzz", "--emitter", command, "--cases", "3");
   cr_assert_eq(o.code, VERDICT_PASS, "%s%s", o.out, o.err);
 }

@@ -3,7 +3,7 @@
 #include "harness/bridges/bridge.h"
 
 static void assert_no_survivor(const char *name, const char *text) {
-  g_autoptr(program) forward = parse_or_fail(text), backward = program_parse(name, text, "backward", NULL);
+  g_autoptr(program) forward = parse_or_fail(text), backward = program_parse(name, text, "backward", nullptr);
   g_autoptr(case_result) result =
       mutate_programs(name, &(programs){forward, backward}, &(check_options){.seed = 1});
   cr_assert_eq(result->verdict, VERDICT_PASS, "%s: %s", name, summary_of(result));
@@ -20,8 +20,8 @@ Test(mutate, every_mutant_that_changes_a_gradient_is_caught) {
     cr_assert(!b->fits || b->fits(sizes), "%s", b->name);
     const chain *c = bridge_build(b, sizes);
     G_GNUC_UNUSED g_autoptr(graph) g = c->g;
-    g_autoptr(GString) text = g_string_new(NULL);
-    chain_write(c, text, NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
+    chain_write(c, text, nullptr);
     assert_no_survivor(b->name, text->str);
   }
 }

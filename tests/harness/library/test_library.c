@@ -55,7 +55,7 @@ static int32_t backward(void *context, const void *const *inputs, const void *co
                         const void *const *cotangents, void *const *gradients) {
   const model *m = context;
   const float *x = inputs[0], *w = inputs[1], *dy = cotangents[0];
-  float *dx = gradients[0], *dw = gradients[1], y[WIDEST] = {0}, slopes[WIDEST] = {0};
+  float *dx = gradients[0], *dw = gradients[1], y[WIDEST] = {}, slopes[WIDEST] = {};
   if (m->flaw != ADDS) {
     memset(dx, 0, sizeof(float) * (size_t)(m->rows * m->in + (m->flaw == OVERRUNS)));
     memset(dw, 0, sizeof(float) * (size_t)(m->in * m->out));
@@ -89,7 +89,7 @@ static vjpcheck_kernel describe(model *m) {
 static vjpcheck_report check(model m, uint64_t seed) {
   vjpcheck_kernel k = describe(&m);
   vjpcheck_report report;
-  cr_assert_eq(vjpcheck_check_kernel(&k, &(vjpcheck_options){seed}, &report, NULL), report.verdict);
+  cr_assert_eq(vjpcheck_check_kernel(&k, &(vjpcheck_options){seed}, &report, nullptr), report.verdict);
   return report;
 }
 
@@ -147,46 +147,46 @@ Test(library, a_promise_to_accumulate_is_held_to) {
   model m = {2, 3, 4, TANH, .flaw = ADDS};
   vjpcheck_kernel k = describe(&m);
   k.flags = VJPCHECK_ACCUMULATES;
-  cr_assert_eq(vjpcheck_check_kernel(&k, NULL, NULL, NULL), VJPCHECK_PASS);
+  cr_assert_eq(vjpcheck_check_kernel(&k, nullptr, nullptr, nullptr), VJPCHECK_PASS);
   m.flaw = RIGHT;
-  cr_assert_eq(vjpcheck_check_kernel(&k, NULL, NULL, NULL), VJPCHECK_FAIL);
+  cr_assert_eq(vjpcheck_check_kernel(&k, nullptr, nullptr, nullptr), VJPCHECK_FAIL);
 }
 
 Test(library, a_given_point_on_a_kink_is_inconclusive) {
   model m = {1, 1, 1, RELU};
   vjpcheck_kernel k = describe(&m);
-  k.inputs[0].values = (float[]){0}, k.inputs[1].values = (float[]){1};
-  cr_assert_eq(vjpcheck_check_kernel(&k, NULL, NULL, NULL), VJPCHECK_INCONCLUSIVE);
+  k.inputs[0].values = (float[]){}, k.inputs[1].values = (float[]){1};
+  cr_assert_eq(vjpcheck_check_kernel(&k, nullptr, nullptr, nullptr), VJPCHECK_INCONCLUSIVE);
 }
 
 Test(library, bad_descriptions_are_errors) {
   model m = {2, 3, 4};
   vjpcheck_kernel bad[9];
   for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) bad[i] = describe(&m);
-  bad[0].forward = NULL, bad[1].precision = 7, bad[2].input_count = 99, bad[3].inputs[0].rank = -1;
+  bad[0].forward = nullptr, bad[1].precision = 7, bad[2].input_count = 99, bad[3].inputs[0].rank = -1;
   bad[4].outputs[0].shape[0] = INT64_MAX, bad[5].inputs[1].low = NAN, bad[6].flags = VJPCHECK_IN_PLACE;
   bad[7].inputs[0].role = bad[7].inputs[1].role = VJPCHECK_CONSTANT, bad[8].inputs[0].shape[1] = -3;
   for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
     vjpcheck_report report;
-    cr_assert_eq(vjpcheck_check_kernel(&bad[i], NULL, &report, NULL), VJPCHECK_ERROR, "%zu", i);
+    cr_assert_eq(vjpcheck_check_kernel(&bad[i], nullptr, &report, nullptr), VJPCHECK_ERROR, "%zu", i);
     cr_assert(*report.message);
   }
-  cr_assert_eq(vjpcheck_check_kernel(NULL, NULL, NULL, NULL), VJPCHECK_ERROR);
-  cr_assert_eq(vjpcheck_check_stablehlo(NULL, NULL, NULL, NULL, NULL), VJPCHECK_ERROR);
-  cr_assert_eq(vjpcheck_check_stablehlo("func.func @f(", NULL, NULL, NULL, NULL), VJPCHECK_ERROR);
+  cr_assert_eq(vjpcheck_check_kernel(nullptr, nullptr, nullptr, nullptr), VJPCHECK_ERROR);
+  cr_assert_eq(vjpcheck_check_stablehlo(nullptr, nullptr, nullptr, nullptr, nullptr), VJPCHECK_ERROR);
+  cr_assert_eq(vjpcheck_check_stablehlo("func.func @f(", nullptr, nullptr, nullptr, nullptr), VJPCHECK_ERROR);
 }
 
 Test(library, stablehlo_is_checked_from_memory) {
   g_autofree char *right = corpus_text("right/relu6.fwd.mlir"), *its = corpus_text("right/relu6.bwd.mlir");
   g_autofree char *wrong = corpus_text("wrong/embedding_overwrite.mlir");
-  char *json = NULL;
-  cr_assert_eq(vjpcheck_check_stablehlo(right, its, NULL, NULL, NULL), VJPCHECK_PASS);
-  cr_assert_eq(vjpcheck_check_stablehlo(wrong, NULL, NULL, NULL, &json), VJPCHECK_FAIL);
+  char *json = nullptr;
+  cr_assert_eq(vjpcheck_check_stablehlo(right, its, nullptr, nullptr, nullptr), VJPCHECK_PASS);
+  cr_assert_eq(vjpcheck_check_stablehlo(wrong, nullptr, nullptr, nullptr, &json), VJPCHECK_FAIL);
   assert_contains(json, "vjpcheck.report.v1");
   vjpcheck_free(json);
 }
 
 Test(library, threads_get_the_results_that_one_alone_does) {
-  g_auto(outcome) o = run_command((const char *[]){built("threads"), NULL});
+  g_auto(outcome) o = run_command((const char *[]){built("threads"), nullptr});
   cr_assert_eq(o.code, 0, "%s%s", o.out, o.err);
 }

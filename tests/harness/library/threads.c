@@ -42,27 +42,27 @@ static void run_job(int job, vjpcheck_report *report) {
                        forward,
                        backward,
                        &(double){1 + job % 2}};
-  char text[2048], *json = NULL;
+  char text[2048], *json = nullptr;
   (void)snprintf(text, sizeof text, PAIR, job < 4 ? "tensor<130x130xf32>" : "tensor<3x3xf32>",
                  job % 2 ? "subtract" : "add");
   if (job % 4 >= 2)
     vjpcheck_check_kernel(&k, &options, report, &json);
   else
-    vjpcheck_check_stablehlo(job == JOBS - 4 ? "{\"format\": " : text, NULL, &options, report, &json);
+    vjpcheck_check_stablehlo(job == JOBS - 4 ? "{\"format\": " : text, nullptr, &options, report, &json);
   vjpcheck_free(json);
 }
 
 static void *run_jobs(void *reports) {
   for (int job = 0; job < JOBS; job++) run_job(job, (vjpcheck_report *)reports + job);
-  return NULL;
+  return nullptr;
 }
 
 int main(void) {
   static vjpcheck_report alone[JOBS], together[THREADS][JOBS];
   pthread_t threads[THREADS];
   for (int t = 0; t < THREADS; t++)
-    if (pthread_create(&threads[t], NULL, run_jobs, together[t]) != 0) return 2;
-  for (int t = 0; t < THREADS; t++) pthread_join(threads[t], NULL);
+    if (pthread_create(&threads[t], nullptr, run_jobs, together[t]) != 0) return 2;
+  for (int t = 0; t < THREADS; t++) pthread_join(threads[t], nullptr);
   run_jobs(alone);
   for (int job = 0; job < JOBS; job++)
     for (int t = 0; t < THREADS; t++) {

@@ -14,10 +14,10 @@ Test(points, the_domain_is_searched_for) {
              *back = CONSTANT("c", "5000.0") "%d = subtract %x, %c; %y = divide %dy, %d;";
   assert_verdict(VERDICT_PASS, "40xf32", far, back);
   assert_verdict(VERDICT_FAIL, "40xf32", far, "%y = divide %dy, %x;");
-  assert_verdict_with((check_options){.ranges = (char *[]){"x=0:1", NULL}}, VERDICT_INCONCLUSIVE, "40xf32",
+  assert_verdict_with((check_options){.ranges = (char *[]){"x=0:1", nullptr}}, VERDICT_INCONCLUSIVE, "40xf32",
                       far, back);
-  assert_verdict_with((check_options){.ranges = (char *[]){"x=5001:5002", NULL}}, VERDICT_PASS, "40xf32", far,
-                      back);
+  assert_verdict_with((check_options){.ranges = (char *[]){"x=5001:5002", nullptr}}, VERDICT_PASS, "40xf32",
+                      far, back);
 }
 
 Test(points, far_thresholds_are_sought_in_both_graphs) {
@@ -40,13 +40,13 @@ Test(points, inputs_too_large_for_memory_are_refused_before_anything_is_drawn) {
 
 Test(points, an_evaluation_that_fails_is_not_a_point_outside_the_domain) {
   g_autofree char *text = pair_text("4xf32", "%y = log %x;", "%y = divide %dy, %x;");
-  g_auto(programs) files = {0};
-  cr_assert(programs_parse(&files, text, NULL, NULL));
-  g_autoptr(problem) p = problem_read(&files, &(check_options){0}, NULL, NULL);
-  sampler *sound = sampler_new(p, 1, NULL), *stopped = sampler_new(p, 1, NULL);
-  cr_assert(domain_search(sound, NULL) && sound->domains[0] == DOMAIN_POSITIVE);
+  g_auto(programs) files = {};
+  cr_assert(programs_parse(&files, text, nullptr, nullptr));
+  g_autoptr(problem) p = problem_read(&files, &(check_options){}, nullptr, nullptr);
+  sampler *sound = sampler_new(p, 1, nullptr), *stopped = sampler_new(p, 1, nullptr);
+  cr_assert(domain_search(sound, nullptr) && sound->domains[0] == DOMAIN_POSITIVE);
   interrupted = true;
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GError) error = nullptr;
   cr_assert_not(domain_search(stopped, &error));
   assert_contains(error->message, "interrupted");
 }

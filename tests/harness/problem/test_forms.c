@@ -7,7 +7,7 @@ Test(forms, a_forward_may_save_values_for_its_backward) {
                      "return %e, %e : tensor<3xf32>, tensor<3xf32> }\nfunc.func @backward(%e: tensor<3xf32>, "
                      "%dy: tensor<3xf32>) -> tensor<3xf32> {\n"
                      "%dx = stablehlo.multiply %e, %dy : tensor<3xf32>\n return %dx : tensor<3xf32> }";
-  g_autoptr(case_result) unsaid = check_text(text, NULL),
+  g_autoptr(case_result) unsaid = check_text(text, nullptr),
                          said = check_text(text, &(check_options){1, .saved = 1});
   assert_contains(summary_of(unsaid), "--saved");
   cr_assert(unsaid->verdict == VERDICT_ERROR && said->verdict == VERDICT_PASS);
@@ -16,7 +16,7 @@ Test(forms, a_forward_may_save_values_for_its_backward) {
 Test(forms, value_and_gradient_forgives_no_scale) {
   g_autofree char *text = corpus_text("right/least_squares.mlir"),
                   *halved = replace_once(text, "dot_general %dfit", "dot_general %r");
-  g_autoptr(case_result) result = check_text(halved, NULL);
+  g_autoptr(case_result) result = check_text(halved, nullptr);
   cr_assert_eq(result->verdict, VERDICT_FAIL);
   cr_assert_str_eq(words_of(result->gradients[0].looks_like), "scaled by 0.5");
 }
@@ -26,9 +26,9 @@ Test(forms, a_gradient_that_could_be_of_two_arguments_is_an_error_until_wrt_says
                      "%n = stablehlo.negate %a : tensor<3xf32>\n"
                      "%l = stablehlo.dot %n, %b : (tensor<3xf32>, tensor<3xf32>) -> tensor<f32>\n return %l, "
                      "%n : tensor<f32>, tensor<3xf32> }";
-  g_autoptr(case_result) unsaid = check_text(text, NULL),
-                         of_b = check_text(text, &(check_options){1, .wrt = (char *[]){"b", NULL}});
-  g_autoptr(case_result) of_a = check_text(text, &(check_options){1, .wrt = (char *[]){"0", NULL}});
+  g_autoptr(case_result) unsaid = check_text(text, nullptr),
+                         of_b = check_text(text, &(check_options){1, .wrt = (char *[]){"b", nullptr}});
+  g_autoptr(case_result) of_a = check_text(text, &(check_options){1, .wrt = (char *[]){"0", nullptr}});
   assert_contains(summary_of(unsaid), "--wrt");
   cr_assert(unsaid->verdict == VERDICT_ERROR && of_b->verdict == VERDICT_PASS &&
             of_a->verdict == VERDICT_FAIL);
@@ -41,8 +41,8 @@ Test(forms, the_gradient_of_a_squared_distance_is_not_failed_as_an_update) {
       "%s = stablehlo.dot %g, %g : (tensor<4xf32>, tensor<4xf32>) -> tensor<f32>\n%h = stablehlo.constant "
       "dense<0.5> : tensor<f32>\n"
       "%loss = stablehlo.multiply %s, %h : tensor<f32>\nreturn %loss, %g : tensor<f32>, tensor<4xf32> }";
-  g_autoptr(case_result) unsaid = check_text(text, NULL),
-                         said = check_text(text, &(check_options){.wrt = (char *[]){"w", NULL}});
+  g_autoptr(case_result) unsaid = check_text(text, nullptr),
+                         said = check_text(text, &(check_options){.wrt = (char *[]){"w", nullptr}});
   assert_contains(summary_of(unsaid), "--wrt");
   cr_assert(unsaid->verdict == VERDICT_ERROR && said->verdict == VERDICT_PASS);
 }
@@ -56,7 +56,7 @@ Test(forms, a_gradient_that_looks_like_an_update_is_told_by_its_value) {
       "%da = stablehlo.add %u, %ac : $T\n%db = stablehlo.multiply %c, %s : $T\n"
       "return %loss, %da, %db : tensor<f32>, $T, $T }");
   g_string_replace(text, "$T", "tensor<4xf32>", 0);
-  g_autoptr(case_result) result = check_text(text->str, NULL);
+  g_autoptr(case_result) result = check_text(text->str, nullptr);
   cr_assert_eq(result->gradient_count, 2, "%s", summary_of(result));
   cr_assert(result->gradients[0].verdict == VERDICT_PASS && result->gradients[1].verdict == VERDICT_FAIL);
 }
@@ -66,7 +66,7 @@ static void assert_form(const char *pattern, const char *right, const char *wron
     g_autoptr(GString) text = g_string_new(pattern);
     g_string_replace(text, "$OP", is_wrong ? wrong : right, 0);
     g_string_replace(text, "$T", "tensor<4xf32>", 0);
-    g_autoptr(case_result) result = check_text(text->str, NULL);
+    g_autoptr(case_result) result = check_text(text->str, nullptr);
     cr_assert_eq(result->verdict, is_wrong ? VERDICT_FAIL : VERDICT_PASS, "%s", summary_of(result));
   }
 }

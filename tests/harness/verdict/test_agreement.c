@@ -16,7 +16,7 @@ static comparer plain_comparer(graph *g, value got, value want) {
 static comparison compare(comparer *c, const cell *x) {
   const cell **sides = evaluate(c->g, c->roots, &x);
   comparison found = {c->roots.at[0], c->roots.at[1], sides[0], sides[1], 1};
-  cr_assert(compare_all(c, &x, &found, 1, NULL));
+  cr_assert(compare_all(c, &x, &found, 1, nullptr));
   return found;
 }
 
@@ -88,19 +88,19 @@ Test(agreement, a_fitted_multiple_is_not_moved_by_a_few_wrong_elements) {
 }
 
 Test(agreement, two_computations_are_compared_where_they_are_finite) {
-  g_auto(programs) files = {0};
+  g_auto(programs) files = {};
   cr_assert(programs_parse(
       &files,
       "func.func @f(%x: tensor<40xf64>) -> tensor<40xf64> { %y = stablehlo.log %x : tensor<40xf64>\n return "
       "%y : tensor<40xf64> }",
       "func.func @f(%x: tensor<40xf64>, %d: tensor<40xf64>) -> tensor<40xf64> { return %d : tensor<40xf64> }",
-      NULL));
-  g_autoptr(problem) p = problem_read(&files, &(check_options){0}, NULL, NULL);
-  sampler *points = sampler_new(p, 1, NULL);
+      nullptr));
+  g_autoptr(problem) p = problem_read(&files, &(check_options){}, nullptr, nullptr);
+  sampler *points = sampler_new(p, 1, nullptr);
   value twice = op_unary(p->g, OP_LOG, op_square(p->g, p->claims[0].input));
   sameness same = {VALUES(op_scale(p->g, twice, 0.5)), p->outputs, true, 3},
            other = {VALUES(twice), p->outputs, true, 3};
-  cr_assert(same_values(points, &same, NULL) && same_values(points, &other, NULL));
+  cr_assert(same_values(points, &same, nullptr) && same_values(points, &other, nullptr));
   cr_assert(same.judged == 3 && same.resolved && same.worst.count == 0);
   cr_assert(other.worst.count == 40 && fabs(other.error - 1) < 1e-12);
 }

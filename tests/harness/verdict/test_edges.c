@@ -36,7 +36,7 @@ Test(edges, a_backward_may_not_overflow_where_the_gradient_fits) {
 static void assert_passes_on_many_seeds(const char *text, bool edges) {
   for (uint64_t seed = 1; seed <= 20; seed++) {
     g_autoptr(case_result) result =
-        check_text(text, &(check_options){seed, .wrt = (char *[]){"x", NULL}, .edges = edges});
+        check_text(text, &(check_options){seed, .wrt = (char *[]){"x", nullptr}, .edges = edges});
     cr_assert_eq(result->verdict, VERDICT_PASS, "seed %d: %s", (int)seed, summary_of(result));
   }
 }
@@ -64,15 +64,16 @@ Test(edges, tied_maxima_may_share_the_cotangent_but_not_each_take_it) {
   g_autoptr(case_result) doubled = check_text(printed.out, &(check_options){1, .edges = true});
   assert_contains(words_of(doubled->gradients[0].looks_like), "wrong at a tie");
   g_autoptr(program) forward = parse_or_fail(printed.out);
-  g_autoptr(GString) text = g_string_new(NULL);
-  g_autoptr(case_result) first_wins = emit_backward(forward, &(check_options){1, .edges = true}, text, NULL);
+  g_autoptr(GString) text = g_string_new(nullptr);
+  g_autoptr(case_result) first_wins =
+      emit_backward(forward, &(check_options){1, .edges = true}, text, nullptr);
   cr_assert_eq(first_wins->verdict, VERDICT_PASS);
 }
 
 Test(edges, a_range_keeps_the_edges_that_lie_in_it) {
   const char *forward = "%y = abs %x;", *backward = "%a = abs %x; %s = divide %x, %a; %y = multiply %dy, %s;";
-  assert_verdict_with((check_options){.ranges = (char *[]){"x=-1:1", NULL}, .edges = true}, VERDICT_FAIL,
+  assert_verdict_with((check_options){.ranges = (char *[]){"x=-1:1", nullptr}, .edges = true}, VERDICT_FAIL,
                       "6xf32", forward, backward);
-  assert_verdict_with((check_options){.ranges = (char *[]){"x=1:2", NULL}, .edges = true}, VERDICT_PASS,
+  assert_verdict_with((check_options){.ranges = (char *[]){"x=1:2", nullptr}, .edges = true}, VERDICT_PASS,
                       "6xf32", forward, backward);
 }

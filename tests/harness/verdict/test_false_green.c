@@ -7,8 +7,8 @@
 
 /* `gate` computes %on from %x. The forward is 2x there and x elsewhere; the wrong backward forgets the 2. */
 static void assert_branch_is_visited(const char *type, const char *gate) {
-  g_autofree char *forward = g_strconcat(gate, "%d = add %x, %x; %y = select %on, %d, %x$!", NULL);
-  g_autofree char *right = g_strconcat(gate, "%d = add %dy, %dy; %y = select %on, %d, %dy$!", NULL);
+  g_autofree char *forward = g_strconcat(gate, "%d = add %x, %x; %y = select %on, %d, %x$!", nullptr);
+  g_autofree char *right = g_strconcat(gate, "%d = add %dy, %dy; %y = select %on, %d, %dy$!", nullptr);
   assert_verdict(VERDICT_PASS, type, forward, right);
   assert_verdict(VERDICT_FAIL, type, forward, "%y = add %dy, %dy;");
   assert_verdict(VERDICT_FAIL, type, forward, "%n = negate %dy; %y = negate %n;");
@@ -58,9 +58,9 @@ Test(false_green, a_branch_inside_another) {
       CONSTANT("c", "1.0e8") "%r = reverse %x, dims=[0]; %x3 = multiply %x, %x; %r3 = multiply %r, %r; %p = "
                              "compare GT, %x3, %c$? %q = compare GT, %r3, %c$?";
   g_autofree char *forward =
-      g_strconcat(gates, "%d = add %x, %x; %i = select %q, %d, %x$! %y = select %p, %i, %x$!", NULL);
+      g_strconcat(gates, "%d = add %x, %x; %i = select %q, %d, %x$! %y = select %p, %i, %x$!", nullptr);
   g_autofree char *right =
-      g_strconcat(gates, "%d = add %dy, %dy; %i = select %q, %d, %dy$! %y = select %p, %i, %dy$!", NULL);
+      g_strconcat(gates, "%d = add %dy, %dy; %i = select %q, %d, %dy$! %y = select %p, %i, %dy$!", nullptr);
   assert_verdict(VERDICT_PASS, "2xf64", forward, right);
   assert_verdict(VERDICT_FAIL, "2xf64", forward, "%n = negate %dy; %y = negate %n;");
 }
@@ -86,8 +86,8 @@ Test(false_green, a_branch_of_the_backward_alone) {
 /* The forward is x times %w, which `weights` computes from the integers %id. So is the backward, by
  * `claimed`. */
 static verdict verdict_on_integers(const char *weights, const char *claimed, bool edges) {
-  g_autofree char *forward = g_strconcat(weights, "%y = multiply %x, %w;", NULL),
-                  *backward = g_strconcat(claimed, "%y = multiply %dy, %w;", NULL);
+  g_autofree char *forward = g_strconcat(weights, "%y = multiply %x, %w;", nullptr),
+                  *backward = g_strconcat(claimed, "%y = multiply %dy, %w;", nullptr);
   g_autofree char *pair = pair_text("40xf32", forward, backward);
   g_autoptr(GString) text = g_string_new(pair);
   g_string_replace(text, "(%x: tensor<40xf32>", "(%x: tensor<40xf32>, %id: $I", 0);
@@ -119,8 +119,8 @@ Test(false_green, integers_that_are_special_large_negative_or_all_alike) {
                     "across dimensions=[0] : (tensor<40xf64>, tensor<f64>) -> tensor<f64>\n"
                     "%b = broadcast_in_dim %r, dims=[] : (tensor<f64>) -> tensor<40xf64>\n%s = convert %b : "
                     "(tensor<40xf64>) -> $T\n";
-  g_autofree char *guarded = g_strconcat(counted, "%m = maximum %s, %one; %w = divide %f, %m;", NULL),
-                  *bare = g_strconcat(counted, "%w = divide %f, %s;", NULL);
+  g_autofree char *guarded = g_strconcat(counted, "%m = maximum %s, %one; %w = divide %f, %m;", nullptr),
+                  *bare = g_strconcat(counted, "%w = divide %f, %s;", nullptr);
   assert_integers_tell(guarded, bare, false);
   assert_integers_tell("%z = constant dense<0> : $I\n%n = constant dense<40> : $I\n%low = compare LT, %id, "
                        "%z : ($I, $I) -> $M\n"
@@ -135,7 +135,7 @@ Test(false_green, integers_that_are_special_large_negative_or_all_alike) {
       "one", "1.0") "%t = tanh %s; %tt = multiply %t, %t; %u = subtract %one, %tt; %g = multiply %u, %dy;"
 
 Test(false_green, a_dead_or_saturated_network_is_brought_to_life) {
-  for (const char *const *type = (const char *[]){"8xf32", "510000xf32", NULL}; *type; type++) {
+  for (const char *const *type = (const char *[]){"8xf32", "510000xf32", nullptr}; *type; type++) {
     assert_verdict(VERDICT_PASS, *type, SHIFTED "%y = maximum %s, %z;", RELU_BACKWARD "%y = add %g, %z;");
     assert_verdict(VERDICT_FAIL, *type, SHIFTED "%y = maximum %s, %z;", RELU_BACKWARD "%y = add %g, %g;");
   }
@@ -145,23 +145,24 @@ Test(false_green, a_dead_or_saturated_network_is_brought_to_life) {
 }
 
 Test(false_green, one_that_cannot_be_is_inconclusive) {
-  check_options ranged = {.ranges = (char *[]){"x=-1:1", NULL}};
+  check_options ranged = {.ranges = (char *[]){"x=-1:1", nullptr}};
   assert_verdict_with(ranged, VERDICT_INCONCLUSIVE, "8xf32", SHIFTED "%y = maximum %s, %z;",
                       RELU_BACKWARD "%y = add %g, %g;");
   assert_verdict_with(ranged, VERDICT_INCONCLUSIVE, "8xf32", SHIFTED "%y = tanh %s;",
                       TANH_BACKWARD "%y = add %g, %g;");
   assert_verdict(VERDICT_INCONCLUSIVE, "8xf32",
                  CONSTANT("c", "100.0") "%a = sine %x; %s = add %a, %c; %y = tanh %s;", CONSTANT("y", "0.0"));
-  const char *zeros = scratch_file("zeros.npy", NULL);
-  cr_assert(npy_write(zeros, &(tensor_type){F32, DIMS(8)}, (cell[8]){{0}}, NULL));
-  g_autofree char *input = g_strconcat("x=", zeros, NULL);
-  assert_verdict_with((check_options){.model.inputs = (char *[]){input, NULL}}, VERDICT_INCONCLUSIVE, "8xf32",
-                      "%y = multiply %x, %x;", "%y = multiply %x, %dy;");
+  const char *zeros = scratch_file("zeros.npy", nullptr);
+  cr_assert(npy_write(zeros, &(tensor_type){F32, DIMS(8)}, (cell[8]){{0}}, nullptr));
+  g_autofree char *input = g_strconcat("x=", zeros, nullptr);
+  assert_verdict_with((check_options){.model.inputs = (char *[]){input, nullptr}}, VERDICT_INCONCLUSIVE,
+                      "8xf32", "%y = multiply %x, %x;", "%y = multiply %x, %dy;");
 }
 
 Test(false_green, a_range_in_which_the_gradient_is_zero) {
   const char *square = "%y = multiply %x, %x;", *right = "%t = add %x, %x; %y = multiply %t, %dy;";
-  check_options zero = {.ranges = (char *[]){"x=0:0", NULL}}, wide = {.ranges = (char *[]){"x=0:1", NULL}};
+  check_options zero = {.ranges = (char *[]){"x=0:0", nullptr}},
+                wide = {.ranges = (char *[]){"x=0:1", nullptr}};
   assert_verdict_with(zero, VERDICT_INCONCLUSIVE, "8xf32", square, "%y = multiply %x, %dy;");
   assert_verdict_with(wide, VERDICT_PASS, "8xf32", square, right);
   /* This one is zero in any range. */
@@ -187,12 +188,12 @@ static void assert_tiny_part_is_judged(int count, int tiny) {
       "%%n = constant dense<%d.0>; %%big = constant dense<0.3>; %%small = constant dense<3.0e-10>;"
       "%%on = compare LT, %%i, %%n$? %%w = select %%on, %%big, %%small$!",
       count - tiny);
-  g_autofree char *forward = g_strconcat(weights, "%t = sine %x; %y = multiply %t, %w;", NULL);
+  g_autofree char *forward = g_strconcat(weights, "%t = sine %x; %y = multiply %t, %w;", nullptr);
   for (int wrong = 0; wrong < 2; wrong++) {
     g_autofree char *backward = g_strconcat(
         weights,
         "%t = cosine %x; %u = multiply %t, %w; %g = multiply %u, %dy; %m = negate %g; %y = select %on, %g, ",
-        wrong ? "%m$!" : "%g$!", NULL);
+        wrong ? "%m$!" : "%g$!", nullptr);
     assert_verdict(wrong ? VERDICT_FAIL : VERDICT_PASS, type, forward, backward);
   }
 }
@@ -215,14 +216,14 @@ Test(false_green, nan_or_infinity_on_either_side) {
 
 /* 1 / d is used only where x > -5. The backward multiplies it by zero elsewhere, which is NaN at a pole. */
 static void assert_masked_quotient(verdict expected, const char *divisor, const char *slope) {
-  g_autofree char *both = g_strconcat(CONSTANT("z", "0.0") CONSTANT("one", "1.0") CONSTANT("edge", "-5.0")
-                                          CONSTANT("far", "-2000.0"),
-                                      divisor, "%q = divide %one, %d; %on = compare GT, %x, %edge$?", NULL);
-  g_autofree char *forward = g_strconcat(both, "%m = maximum %x, %far; %y = select %on, %q, %m$!", NULL);
+  g_autofree char *both = g_strconcat(
+      CONSTANT("z", "0.0") CONSTANT("one", "1.0") CONSTANT("edge", "-5.0") CONSTANT("far", "-2000.0"),
+      divisor, "%q = divide %one, %d; %on = compare GT, %x, %edge$?", nullptr);
+  g_autofree char *forward = g_strconcat(both, "%m = maximum %x, %far; %y = select %on, %q, %m$!", nullptr);
   g_autofree char *backward = g_strconcat(both, "%m = select %on, %dy, %z$!", slope,
                                           "%near = compare GT, %x, %far$? %n = select %near, %dy, %z$! "
                                           "%k = select %on, %z, %n$! %y = subtract %k, %s;",
-                                          NULL);
+                                          nullptr);
   assert_verdict(expected, "6xf64", forward, backward);
 }
 
@@ -236,14 +237,14 @@ Test(false_green, a_masked_pole_is_a_fault_unless_only_underflow_leads_to_it) {
 Test(false_green, the_oracles_are_not_at_odds_where_the_forward_overflows) {
   const char *root = CONSTANT("k", "300.0") "%n = sine %x; %p = multiply %n, %k; %e = exponential %p; %s = "
                                             "multiply %e, %e;" SUM("t", "%s") "%r = rsqrt %t;";
-  g_autofree char *forward = g_strconcat(root, "%y = multiply %e, %r;", NULL);
+  g_autofree char *forward = g_strconcat(root, "%y = multiply %e, %r;", nullptr);
   g_autofree char *backward =
       g_strconcat(root,
                   "%a = multiply %e, %dy;" SUM(
                       "b", "%a") "%q = divide %r, %t; %c = multiply %q, %b; %v = multiply %c, %e; %w = "
                                  "multiply %dy, %r; %d = subtract %w, %v; %f = multiply %d, %e; %g = cosine "
                                  "%x; %h = multiply %g, %k; %y = multiply %f, %h;",
-                  NULL);
+                  nullptr);
   assert_verdict(VERDICT_PASS, "6xf64", forward, backward);
 }
 
@@ -252,14 +253,14 @@ Test(false_green, a_quotient_rule_may_underflow_where_the_forward_is_huge) {
   const char *quotient = CONSTANT("k", "160.0")
       CONSTANT("one", "1.0") "%n = sine %x; %p = multiply %n, %k; %e = exponential %p; %s = multiply %e, %e; "
                              "%d = add %s, %one; %q = divide %e, %d;";
-  g_autofree char *forward = g_strconcat(quotient, "%y = multiply %q, %q;", NULL);
+  g_autofree char *forward = g_strconcat(quotient, "%y = multiply %q, %q;", nullptr);
   g_autofree char *backward =
       g_strconcat(quotient,
                   "%t = add %q, %q; %c = multiply %t, %dy; %dd = multiply %d, %d; %a = divide %c, %dd; %b = "
                   "multiply %a, %s; "
                   "%bb = add %b, %b; %f = divide %c, %d; %g = subtract %f, %bb; %h = multiply %g, %e; %i = "
                   "cosine %x; %j = multiply %i, %k; %y = multiply %h, %j;",
-                  NULL);
+                  nullptr);
   assert_verdict(VERDICT_PASS, "6xf64", forward, backward);
 }
 
@@ -276,12 +277,12 @@ Test(false_green, a_parameter_that_is_never_returned) {
     g_string_erase(text, g_strrstr(text->str, lost[i].type) - text->str, (gssize)strlen(lost[i].type));
     g_string_erase(text, strstr(strstr(text->str, "-> ("), lost[i].type) - text->str,
                    (gssize)strlen(lost[i].type));
-    g_autoptr(case_result) result = check_text(text->str, NULL);
+    g_autoptr(case_result) result = check_text(text->str, nullptr);
     cr_assert_eq(result->verdict, VERDICT_INCONCLUSIVE, "%s: %s", lost[i].name, summary_of(result));
     assert_contains(summary_of(result), lost[i].name);
     cr_assert_null(strstr(summary_of(result), "%x"));
     g_autoptr(case_result) frozen =
-        check_text(text->str, &(check_options){.skip = (char *[]){(char *)lost[i].name, NULL}});
+        check_text(text->str, &(check_options){.skip = (char *[]){(char *)lost[i].name, nullptr}});
     cr_assert_eq(frozen->verdict, VERDICT_PASS, "%s", summary_of(frozen));
   }
 }
@@ -305,7 +306,7 @@ static case_result *check_step_returning(const char *results) {
   g_string_append_printf(text, "return %s, %%loss : $V, $V, $V, $V, tensor<f32> }", results);
   g_string_replace(text, "$V", "tensor<3xf32>", 0), g_string_replace(text, "$X", "tensor<5x3xf32>", 0);
   g_string_replace(text, "$SUM", "applies stablehlo.add across dimensions", 0);
-  return check_text(text->str, NULL);
+  return check_text(text->str, nullptr);
 }
 
 Test(false_green, a_gain_that_is_handed_back_and_updates_that_change_places) {
@@ -326,7 +327,7 @@ Test(false_green, a_forward_is_never_its_own_backward) {
   g_autoptr(case_result) residual = check_text(
       "func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {\n%t = stablehlo.tanh %x : tensor<4xf32>\n"
       "%y = stablehlo.add %x, %t : tensor<4xf32>\nreturn %y : tensor<4xf32> }",
-      NULL);
+      nullptr);
   cr_assert_eq(residual->verdict, VERDICT_ERROR);
 }
 
@@ -335,15 +336,15 @@ Test(false_green, a_linked_folder_is_searched_and_a_cycle_is_no_trouble) {
                   *folder = g_path_get_dirname(scratch_file("right.mlir", right));
   g_autofree char *wrong = corpus_text("wrong/transposed_step.mlir");
   scratch_file(".elsewhere/wrong.mlir", wrong);
-  cr_assert_eq(symlink(".elsewhere", scratch_file("linked", NULL)), 0);
-  cr_assert_eq(symlink(folder, scratch_file("cycle", NULL)), 0);
+  cr_assert_eq(symlink(".elsewhere", scratch_file("linked", nullptr)), 0);
+  cr_assert_eq(symlink(folder, scratch_file("cycle", nullptr)), 0);
   g_auto(outcome) o = VJPCHECK("check", folder);
   cr_assert_eq(o.code, VERDICT_FAIL);
   assert_contains(o.out, "1 passed, 1 failed");
 }
 
 Test(false_green, shards_merge_into_the_whole_run_and_a_lost_one_is_an_error) {
-  const char *parts[] = {scratch_file("1.json", NULL), scratch_file("2.json", NULL)};
+  const char *parts[] = {scratch_file("1.json", nullptr), scratch_file("2.json", nullptr)};
   g_auto(outcome) first = VJPCHECK("fuzz", "relu", "--cases", "9", "--shard", "1/2", "--json", parts[0]);
   g_auto(outcome) second = VJPCHECK("fuzz", "relu", "--cases", "9", "--shard", "2/2", "--json", parts[1]);
   cr_assert_eq(first.code, 0);
@@ -367,7 +368,7 @@ Test(false_green, an_interrupted_count_of_cases_is_no_pass) {
 }
 
 Test(false_green, a_report_that_cannot_be_written_or_would_replace_a_graph) {
-  for (const char *const *option = (const char *[]){"--json", "--junit", "--html", "--markdown", NULL};
+  for (const char *const *option = (const char *[]){"--json", "--junit", "--html", "--markdown", nullptr};
        *option; option++) {
     g_auto(outcome) full = VJPCHECK("check", "corpus/right/softmax.mlir", *option, "/dev/full");
     cr_assert_eq(full.code, VERDICT_ERROR);
@@ -375,7 +376,7 @@ Test(false_green, a_report_that_cannot_be_written_or_would_replace_a_graph) {
   }
   const char *first = scratch_file("first.mlir", "kept");
   g_auto(outcome) o = VJPCHECK("check", "--junit", first, "corpus/right/softmax.mlir");
-  g_autofree char *text = NULL;
-  cr_assert(o.code == VERDICT_ERROR && g_file_get_contents(first, &text, NULL, NULL) &&
+  g_autofree char *text = nullptr;
+  cr_assert(o.code == VERDICT_ERROR && g_file_get_contents(first, &text, nullptr, nullptr) &&
             !strcmp(text, "kept"));
 }

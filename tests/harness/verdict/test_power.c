@@ -15,14 +15,14 @@ static void assert_twins_with_data(const char *data, const char *forward, const 
   for (int run = 0; run < 2 * rounds(3); run++) {
     g_autofree char *text = pair_text_with_data("6xf32", data, forward, run % 2 ? wrong : right);
     g_autoptr(case_result) result =
-        check_text(text, &(check_options){(uint64_t)run / 2, .wrt = (char *[]){"x", NULL}});
+        check_text(text, &(check_options){(uint64_t)run / 2, .wrt = (char *[]){"x", nullptr}});
     cr_assert_eq(result->verdict, run % 2 ? VERDICT_FAIL : VERDICT_PASS, "%s\n%s", summary_of(result), text);
   }
 }
 
 Test(power, a_far_threshold_is_reached_at_any_size) {
   const char *clip = CONSTANT("c", "300.0") "%y = minimum %x, %c;";
-  for (const char *const *type = (const char *[]){"6xf32", "600000xf32", NULL}; *type; type++) {
+  for (const char *const *type = (const char *[]){"6xf32", "600000xf32", nullptr}; *type; type++) {
     assert_twins(*type, clip, "%y = convert %dy;",
                  ZERO CONSTANT("c", "300.0") "%p = compare LT, %x, %c$? %y = select %p, %dy, %z$!");
     assert_verdict(VERDICT_FAIL, *type, clip,
@@ -111,7 +111,7 @@ Test(power, the_reference_cannot_follow_a_value_through_its_bits) {
 Test(power, a_saturated_part_withholds_the_pass_of_a_gradient_that_agrees) {
   g_autofree char *text = pair_text("6xf32", "%t = tanh %x; %y = add %x, %t;", "%y = convert %dy;");
   g_autoptr(case_result) result =
-      check_text(text, &(check_options){1, .ranges = (char *[]){"x=30:40", NULL}});
+      check_text(text, &(check_options){1, .ranges = (char *[]){"x=30:40", nullptr}});
   cr_assert_eq(result->verdict, VERDICT_INCONCLUSIVE);
   assert_contains(summary_of(result), "the tanh on line 2 was saturated");
 }
@@ -120,11 +120,11 @@ Test(power, the_figure_falls_with_dilution_and_names_what_it_leaves_out) {
   for (int tiny = 0; tiny < 2; tiny++) {
     const char *weight = tiny ? CONSTANT("c", "1.0e-8") : CONSTANT("c", "1.0e-2");
     g_autofree char *forward =
-        g_strconcat(weight, "%s = sine %x; %t = multiply %s, %c; %y = add %x, %t;", NULL);
+        g_strconcat(weight, "%s = sine %x; %t = multiply %s, %c; %y = add %x, %t;", nullptr);
     g_autofree char *backward = g_strconcat(
-        weight, "%s = cosine %x; %t = multiply %s, %c; %u = multiply %t, %dy; %y = add %dy, %u;", NULL);
+        weight, "%s = cosine %x; %t = multiply %s, %c; %u = multiply %t, %dy; %y = add %dy, %u;", nullptr);
     g_autofree char *text = pair_text("60xf32", forward, backward);
-    g_autoptr(case_result) result = check_text(text, NULL);
+    g_autoptr(case_result) result = check_text(text, nullptr);
     cr_assert_eq(result->verdict, VERDICT_PASS);
     assert_contains(summary_of(result), tiny ? "lines 3, 4 not checked, every other op checked to 4e-06"
                                              : "every op checked to 4e-04");
@@ -132,7 +132,7 @@ Test(power, the_figure_falls_with_dilution_and_names_what_it_leaves_out) {
 }
 
 Test(power, every_report_gives_the_figure) {
-  for (const char *const *format = (const char *[]){"--json", "--junit", "--markdown", "--html", NULL};
+  for (const char *const *format = (const char *[]){"--json", "--junit", "--markdown", "--html", nullptr};
        *format; format++) {
     g_auto(outcome) o = VJPCHECK("check", "corpus/right/relu6.fwd.mlir", *format, "-");
     assert_contains(o.out, "every op to 4e-06");
@@ -199,7 +199,7 @@ Test(power, an_overflow_that_is_divided_away_fails) {
                       "%q = convert %r : ($D) -> $T\n")};
   for (int right = 0; right < 2; right++) {
     g_autofree char *text = pair_text_with_data("16xf16", "16xf32", forward, backwards[right]);
-    g_autoptr(case_result) result = check_text(text, &(check_options){.wrt = (char *[]){"x", NULL}});
+    g_autoptr(case_result) result = check_text(text, &(check_options){.wrt = (char *[]){"x", nullptr}});
     cr_assert_eq(result->verdict, right ? VERDICT_PASS : VERDICT_FAIL, "%s\n%s", summary_of(result), text);
   }
 }
@@ -230,7 +230,7 @@ Test(power, an_integer_that_the_forward_caps_goes_past_the_cap) {
 Test(power, a_side_that_no_point_reaches_is_reported_as_not_checked) {
   g_autofree char *text =
       pair_text("6xf32", CONSTANT("c", "1.0e30") "%y = minimum %x, %c;", "%y = convert %dy;");
-  const char *report = scratch_file("run.json", NULL);
+  const char *report = scratch_file("run.json", nullptr);
   g_auto(outcome) checked = VJPCHECK("check", scratch_file("pair.mlir", text), "--json", report),
                   stored = VJPCHECK("report", report);
   assert_contains(checked.out, "Not checked: sides of decisions that no point reached, in 1 case");

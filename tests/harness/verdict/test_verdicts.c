@@ -59,7 +59,7 @@ Test(check, a_deliberate_stop_gradient) {
   const char *forward = "%s = sine %x; %y = multiply %x, %s;",
              *backward = "%s = sine %x; %y = multiply %dy, %s;";
   assert_verdict(VERDICT_FAIL, "4xf32", forward, backward);
-  assert_verdict_with((check_options){.stops = (char *[]){"%s", NULL}}, VERDICT_PASS, "4xf32", forward,
+  assert_verdict_with((check_options){.stops = (char *[]){"%s", nullptr}}, VERDICT_PASS, "4xf32", forward,
                       backward);
 }
 
@@ -80,11 +80,11 @@ static const char LOOP[] =
 
 Test(check, a_loop_is_unrolled_for_the_count_at_each_point) {
   g_autofree char *wrong = replace_once(LOOP, "stablehlo.add %b, %b", "stablehlo.add %b, %g");
-  g_autoptr(case_result) right = check_text(LOOP, NULL), faulty = check_text(wrong, NULL);
+  g_autoptr(case_result) right = check_text(LOOP, nullptr), faulty = check_text(wrong, nullptr);
   cr_assert(right->verdict == VERDICT_PASS && right->points > 12 && faulty->verdict == VERDICT_FAIL);
   g_autoptr(program) forward = parse_or_fail(LOOP);
-  g_autoptr(GString) text = g_string_new(NULL);
-  g_autoptr(GError) error = NULL;
+  g_autoptr(GString) text = g_string_new(nullptr);
+  g_autoptr(GError) error = nullptr;
   cr_assert_null(emit_backward(forward, &(check_options){.seed = 1}, text, &error));
   assert_contains(error->message, "test.mlir:3: this loop's count depends on the data");
 }
