@@ -62,13 +62,20 @@ static bool measure_at(search *s, plan *figures, point at, GError **error) {
 
 static bool is_clean(const finding *f) { return isnormal(f->multiple) && f->off < CLEAN && !f->varies; }
 
-/* The candidate that is closest to this multiple of the gradient; of those that are alike, the first. */
+static bool is_closer(const finding *f, const finding *other) {
+  return ALIKE_DISTANCE * f->off + DISTANCE_FLOOR < other->off;
+}
+
+/* The candidate that is closest to this multiple of the gradient. Of those that are alike it is the first,
+ * with all its terms: one may be zero, as the data's share in the gradient of an attention's key bias is. */
 static const finding *holder(const search *s, int i, double multiple) {
   const finding *best = nullptr;
-  for (const finding *f = s->found[i]; f <= s->found[i] + s->p->claims[i].candidates.n; f++)
-    if (is_clean(f) && fabs(f->multiple / multiple - 1) < CLEAN &&
-        (!best || ALIKE_DISTANCE * f->off + DISTANCE_FLOOR < best->off))
-      best = f;
+  for (const finding *f = s->found[i]; f <= s->found[i] + s->p->claims[i].candidates.n; f++) {
+    if (!is_clean(f) || !(fabs(f->multiple / multiple - 1) < CLEAN)) continue;
+    const node *n = node_at(s->p->flat, f->held);
+    bool adds_a_term = best && n->op == OP_ADD && values_find(n->in, best->held) >= 0;
+    if (!best || is_closer(f, best) || (adds_a_term && !is_closer(best, f))) best = f;
+  }
   return best;
 }
 

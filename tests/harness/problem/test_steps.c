@@ -158,6 +158,28 @@ Test(steps, a_gradient_is_found_after_a_sum_that_looks_like_decay) {
   assert_step(EDITED(PENALIZED), nullptr, VERDICT_FAIL, "%W0");
 }
 
+Test(steps, a_term_of_a_gradient_that_cancels_to_zero_is_no_leak) {
+  /* The bias shifts all logits alike, so only its penalty gives it a gradient. */
+  const char *shift =
+      "%s = stablehlo.reduce(%b1 init: %zero) applies stablehlo.add across dimensions = [0] : "
+      "(tensor<4xf32>, tensor<f32>) -> tensor<f32>\n"
+      "%b1s = stablehlo.broadcast_in_dim %s, dims = [] : (tensor<f32>)";
+  const char *penalty = "%mean = stablehlo.divide %total, %minus_n : tensor<f32>\n"
+                        "%ss = stablehlo.dot %b1, %b1 : (tensor<4xf32>, tensor<4xf32>) -> tensor<f32>\n"
+                        "%loss = stablehlo.add %mean, %ss";
+  const char *terms =
+      "%twice = stablehlo.add %b1, %b1 : tensor<4xf32>\n"
+      "%ds = stablehlo.reduce(%db1 init: %zero) applies stablehlo.add across dimensions = [0] : "
+      "(tensor<4xf32>, tensor<f32>) -> tensor<f32>\n"
+      "%nothing = stablehlo.broadcast_in_dim %ds, dims = [] : (tensor<f32>) -> tensor<4xf32>\n"
+      "%g = stablehlo.add %twice, %nothing : tensor<4xf32>\n"
+      "%step2 = stablehlo.multiply %lr2, %g";
+  assert_step(EDITED("%b1s = stablehlo.broadcast_in_dim %b1, dims = [1] : (tensor<4xf32>)", shift,
+                     "%loss = stablehlo.divide %total, %minus_n", penalty,
+                     "%step2 = stablehlo.multiply %lr2, %db1", terms),
+              nullptr, VERDICT_PASS, "");
+}
+
 Test(steps, a_moving_average_in_the_loss_is_no_parameter) {
   const char *averaged =
       "%most = stablehlo.constant dense<0.9>" SQUARE "%rest = stablehlo.constant dense<0.1>" SQUARE
