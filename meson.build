@@ -70,7 +70,7 @@ vjpcheck = executable('vjpcheck', 'harness/cli/main.c', dependencies: core, inst
   link_args: '-Wl,--export-dynamic-symbol=vjpcheck_*')
 
 exports = meson.project_source_root() / 'harness/library/exports.map'
-libvjpcheck = shared_library('vjpcheck', link_whole: internals, dependencies: dependencies, soversion: 1,
+libvjpcheck = shared_library('vjpcheck', link_whole: internals, dependencies: dependencies, soversion: 2,
   link_args: '-Wl,--version-script=' + exports, link_depends: exports, install: true)
 install_headers('harness/vjpcheck.h')
 import('pkgconfig').generate(name: 'vjpcheck', description: 'Gradient checking', libraries: '-L${libdir} -lvjpcheck')

@@ -12,7 +12,7 @@ extern "C" {
 #endif
 
 /* Changes whenever a struct below does. */
-#define VJPCHECK_ABI 1
+#define VJPCHECK_ABI 2
 int32_t vjpcheck_abi(void);
 const char *vjpcheck_version(void);
 
@@ -35,21 +35,36 @@ typedef struct {
 
 /* ---- Compiled kernels ---- */
 
-enum { VJPCHECK_F64, VJPCHECK_F32 };
-
+/* The types of elements. The two narrow floats are passed as their bits, in a uint16_t, and a bool as a byte.
+ */
 enum {
-  VJPCHECK_VARIABLE, /* floats that have a gradient */
-  VJPCHECK_CONSTANT, /* floats that have none */
-  VJPCHECK_INDEX,    /* int64_t, from `low` to `high` inclusive */
+  VJPCHECK_F32 = 1,
+  VJPCHECK_F64,
+  VJPCHECK_F16,
+  VJPCHECK_BF16,
+  VJPCHECK_I32,
+  VJPCHECK_I64,
+  VJPCHECK_BOOL
 };
 
-/* A dense row-major tensor. An output needs only its rank and shape. */
+enum {
+  VJPCHECK_VARIABLE, /* floats that have a gradient, or as an output a cotangent */
+  VJPCHECK_CONSTANT, /* an input of floats that have none */
+  VJPCHECK_INDEX,    /* an input of integers or bools, from `low` to `high` inclusive */
+  VJPCHECK_SAVED,    /* an output that is only there for the backward to read */
+  VJPCHECK_SCRATCH,  /* an output that both may write, and that holds nothing when either is called */
+};
+
+/* A tensor, dense and row-major unless the kernel is VJPCHECK_STRIDED. An output has no range or values. */
 typedef struct {
   const char *name; /* may be NULL */
   int32_t role, rank;
   int64_t shape[VJPCHECK_MAX_RANK];
-  double low, high;   /* where its values lie; for floats, both 0 means anywhere */
-  const void *values; /* if not NULL, the check is made at these values rather than at drawn ones */
+  double low,
+      high; /* where its values lie; both 0 means anywhere, or for an index whatever the reference takes */
+  const void *
+      values; /* if not NULL, the check is made at these values, which are dense, rather than at drawn ones */
+  int32_t type; /* 0 for the kernel's precision, or for an index VJPCHECK_I64 */
 } vjpcheck_tensor;
 
 /* How a kernel treats its buffers. */
@@ -58,21 +73,39 @@ enum {
   VJPCHECK_FORWARD_ACCUMULATES = 2, /* the forward adds to the outputs */
   VJPCHECK_IN_PLACE = 4,            /* gradient 0 may be the same buffer as cotangent 0 */
   VJPCHECK_OPTIONAL_GRADIENTS = 8,  /* a gradient that is not wanted may be NULL */
+  VJPCHECK_STRIDED = 16,            /* inputs and cotangents may have any strides: see vjpcheck_strides */
+  VJPCHECK_ROUNDS_INSIDE = 32,      /* any op may round to the narrowest type of the kernel's tensors */
 };
 
-/* Both return 0, or anything else to fail the check. There is a cotangent per output, and a gradient per
- * input: NULL unless the input is a variable. The backward always follows a forward on the same inputs. */
+/* Both return 0. A forward returns anything else at a point that is outside its domain, and a backward to
+ * fail the check. Each output that is a variable has a cotangent, and each such input a gradient; the other
+ * entries are NULL. The backward always follows a forward on the same inputs. */
 typedef int32_t vjpcheck_forward(void *context, const void *const *inputs, void *const *outputs);
 typedef int32_t vjpcheck_backward(void *context, const void *const *inputs, const void *const *outputs,
                                   const void *const *cotangents, void *const *gradients);
+/* The strides of `buffers[i]`, in elements, where `buffers` is one of the lists that a callback was given. */
+const int64_t *vjpcheck_strides(const void *const *buffers, int32_t i);
+
+typedef struct vjpcheck_graph vjpcheck_graph;
+
+/* The same forward over the reals, in at most one of these ways. It takes the kernel's inputs, and gives
+ * those of its outputs that are variables. */
+typedef struct {
+  const char *stablehlo;
+  const char *built_in; /* a bridge and its sizes, such as "rmsnorm batch=4 n=768" */
+  void (*build)(void *context, vjpcheck_graph *g); /* calls vjpcheck_input and vjpcheck_result */
+  vjpcheck_forward *forward; /* is called as the kernel's is, with doubles for all floats */
+} vjpcheck_reference;
 
 typedef struct {
-  int32_t precision, flags;
+  int32_t precision, flags; /* a precision of 0 is VJPCHECK_F64 */
   int32_t input_count, output_count;
   vjpcheck_tensor inputs[VJPCHECK_MAX_TENSORS], outputs[VJPCHECK_MAX_TENSORS];
   vjpcheck_forward *forward;
   vjpcheck_backward *backward;
   void *context;
+  const vjpcheck_tensor *input_list, *output_list; /* of any length; each that is set replaces its array */
+  vjpcheck_reference reference;
 } vjpcheck_kernel;
 
 /* Both return the verdict. `options`, `report` and `json` may be NULL. `*json` gets a vjpcheck.report.v1
@@ -87,7 +120,6 @@ void vjpcheck_free(char *json);
 /* ---- Bridges: a forward and its backward, built as one graph of f64 tensors ----
  * Errors are sticky: after a bad call every value is 0, and the case is reported with the first message. */
 
-typedef struct vjpcheck_graph vjpcheck_graph;
 typedef int32_t vjpcheck_value;
 
 /* A shape, or a list of axes. VJPCHECK_LIST(2, 3) writes one in place; (vjpcheck_list){0} is empty. */

@@ -5,6 +5,7 @@ sources += files(
   'definitions/windows.c',
   'differences/blackbox.c',
   'differences/numeric.c',
+  'error_bound.c',
   'reverse/reverse.c',
   'reverse/rules.c',
   'reverse/rules_contraction.c',

@@ -16,19 +16,34 @@ static void note_values(const evidence *e, point at) {
   }
 }
 
+static bool describe(evidence *e, const ruling *r, int i, point at, GError **error) {
+  const claim *c = &r->p->claims[i];
+  const comparison *x = &r->comparisons[i];
+  gradient_result *g = gradient_of(e->result, c);
+  if (e->judge->explain)
+    g->worst.count = x->sampled ? x->worst.count * g->elements / x->sampled : x->worst.count;
+  if (x->sampled)
+    case_note(e->result, "the count for %s is estimated from %d elements", c->name, (int)x->sampled);
+  if (x->sampled && x->worst.count < x->sampled / 2) return true;
+  reason looks = is_left_alone(r->p, c)
+                     ? (reason){REASON_NO_UPDATE}
+                     : find_pattern(x, x->sampled ? &DIMS(x->sampled) : shape_of(r->p->g, c->input));
+  g->looks_like = looks.kind ? reason_copy(e->result->memory, &looks) : nullptr;
+  return !r->p->options.exhibits || x->sampled || gather_exhibit(r, i, at, e->result, error);
+}
+
 /* Describes the gradients that first differ at this point. `described` is by argument. */
 static bool explain(evidence *e, const failure *f, bool locates, bool *described, GError **error) {
-  const ruling *r = e->fresh && e->failure_count == 1 ? e->fresh : judge_point(e->judge, &f->where, error);
+  bool is_fresh = e->fresh == &e->judge->ruling || (e->fresh && !e->p->compiled);
+  const ruling *r = is_fresh && e->failure_count == 1 ? e->fresh : judge_point(e->judge, &f->where, error);
   if (!r || r->outcome != POINT_DIFFERS) return r != nullptr;
   for (int i = 0; i < r->p->claim_count; i++) {
     const claim *c = &r->p->claims[i];
-    gradient_result *g = gradient_of(e->result, c);
-    if (!r->comparisons[i].worst.count || !g->worst.count || described[c->index]) continue;
+    if (r->claims[i].shows != SHOWS_WRONG || !gradient_of(e->result, c)->worst.count || described[c->index])
+      continue;
     described[c->index] = true;
-    reason looks = is_left_alone(r->p, c) ? (reason){REASON_NO_UPDATE}
-                                          : find_pattern(&r->comparisons[i], shape_of(r->p->g, c->input));
-    g->looks_like = looks.kind ? reason_copy(e->result->memory, &looks) : nullptr;
-    if (r->p->options.exhibits && !gather_exhibit(r, i, f->where.at, e->result, error)) return false;
+    if (e->judge->explain) e->judge->explain(e->judge, i);
+    if (r->comparisons[i].worst.count && !describe(e, r, i, f->where.at, error)) return false;
   }
   return !locates || !r->p->flat || locate_faults(r, f->where.at, e->result, error);
 }
@@ -44,13 +59,15 @@ static void quote_doubted(const evidence *e) {
 
 void diagnose(evidence *e) {
   if (e->doubted.n) quote_doubted(e);
-  if (!e->most_wrong || e->error || e->p->compiled) return;
+  if (e->failure_count && !e->error) hint_at_rounding(e);
+  if (!e->most_wrong || e->error) return;
   g_autoptr(GError) error = nullptr;
   g_autofree bool *described = g_new0(bool, argument_count(e->p));
   bool located = false;
   for (int i = 0; i < e->failure_count && !error; i++) {
     const failure *f = &e->failures[i];
-    if (f->kind == AT_ORDINARY) explain(e, f, !located && f->wrong == e->most_wrong, described, &error);
+    if (f->kind == AT_ORDINARY || e->p->compiled)
+      explain(e, f, !located && f->wrong == e->most_wrong, described, &error);
     if (f->kind != AT_ORDINARY) note_values(e, f->where.at);
     if (f->kind != AT_ORDINARY && e->p->flat) locate_special_fault(e, f, &error);
     located |= f->wrong == e->most_wrong;

@@ -37,3 +37,5 @@ void add_fault(const problem *p, case_result *result, const char *input, GArray 
 
 /* hints.c: names the options for those who mean what failed, or never meet such inputs. */
 void add_hints(evidence *e, GError **error);
+/* The same, for a kernel that is only a few ulps of a narrow type off. */
+void hint_at_rounding(const evidence *e);

@@ -10,6 +10,8 @@
 /* A solver, or a fitted function, is seldom further off than these. */
 constexpr double SOLVER_ERROR = 0.1;
 constexpr double FITTED_ERROR = 1e-3;
+/* A few ops that each round to a narrow type lose up to this many of its ulps. */
+constexpr double INNER_ROUNDINGS = 4;
 /* Another reference explains a claim if it leaves this share of the difference. */
 constexpr double EXPLAINED = 1e-2;
 /* For trying values one by one; and what reading a problem again costs for each of its nodes. */
@@ -172,17 +174,39 @@ static void hint_at_factors(const problem *p, case_result *result) {
 
 void add_hints(evidence *e, GError **error) {
   const failure *first = e->failures;
-  if (first->kind == AT_EXACT_VALUES && e->p->flat)
+  if (first->kind == AT_EXACT_VALUES && !e->p->is_bridge)
     case_note(
         e->result,
         "it shows only at exact zeros, ties or thresholds: if you never meet those, say so with --no-edges");
-  if (first->kind == AT_LARGE_VALUES)
+  if (first->kind == AT_LARGE_VALUES && is_black_box(e->p))
+    case_note(
+        e->result,
+        "it shows only at very large or very small inputs: if you never meet those, give the inputs a range");
+  else if (first->kind == AT_LARGE_VALUES)
     case_note(e->result, "it shows only at large inputs, of up to 40: if you never meet those, say so with "
                          "--range or --no-edges");
   if (first->kind >= AT_EDGES) case_note(e->result, "it shows only under --edges");
   if (first->kind != AT_ORDINARY) return;
   hint_at_factors(e->p, e->result);
-  if (!e->p->options.tries_options) return;
+  if (!e->p->options.tries_options || e->p->compiled) return;
   try_other_meanings(e, first->where.at, error);
   try_plainer_data(e, first->where.at, error);
+}
+
+void hint_at_rounding(const evidence *e) {
+  const compiled *c = e->p->compiled;
+  if (!c || is_black_box(e->p) || c->coarsest == working_type(c->coarsest) ||
+      has_flag(c, VJPCHECK_ROUNDS_INSIDE))
+    return;
+  const reason *why = e->result->why;
+  double off = why && why->kind == REASON_WRONG_OUTPUT ? fabs(why->numbers[0] / why->numbers[1] - 1)
+               : why                                   ? NAN
+                                                       : 0;
+  for (int i = 0; !why && i < e->result->gradient_count; i++)
+    if (!(e->result->gradients[i].error <= off)) off = e->result->gradients[i].error;
+  if (off <= INNER_ROUNDINGS * dtype_epsilon(c->coarsest))
+    case_note(e->result,
+              "if it is meant to round to %s inside, put those conversions in the reference, or say so with "
+              "VJPCHECK_ROUNDS_INSIDE",
+              dtype_name(c->coarsest));
 }

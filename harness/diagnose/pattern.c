@@ -4,6 +4,7 @@
 
 /* A description fits when it leaves this share of the error unexplained. */
 constexpr double LEFT_OVER = 1e-3;
+constexpr double CLEAR_OF_BLUR = 8;
 
 typedef struct {
   const comparison *x;
@@ -12,13 +13,18 @@ typedef struct {
   double distance;
 } difference;
 
+/* What a description may leave unexplained. Rounding is allowed for where the error stands clear of it. */
+static double leeway(const comparison *x, double distance) {
+  return fmax(LEFT_OVER * MIN(distance, 1), fmin(x->blur, distance / CLEAR_OF_BLUR));
+}
+
 /* Whether part of the emitted tensor is part of the reference. The layouts have equal extents. */
 static bool parts_agree(const difference *d, layout got, layout want) {
   int64_t count = layout_count(&got);
   g_autofree cell *a = g_new(cell, count), *b = g_new(cell, count);
   layout_read_all(got, d->x->got, a);
   layout_read_all(want, d->x->want, b);
-  return relative_distance(a, b, count, d->x->multiple) <= LEFT_OVER * MIN(d->distance, 1);
+  return relative_distance(a, b, count, d->x->multiple) <= leeway(d->x, d->distance);
 }
 
 static reason swapped(const difference *d) {
@@ -80,7 +86,7 @@ static reason at_borders(const difference *d) {
 bool is_rescaled(const comparison *x, int64_t count) {
   double distance = relative_distance(x->got, x->want, count, x->multiple);
   return relative_distance(x->got, x->want, count, fit_multiple(x->got, x->want, count)) <=
-         LEFT_OVER * MIN(distance, 1);
+         leeway(x, distance);
 }
 
 reason find_pattern(const comparison *x, const dims *shape) {
@@ -96,7 +102,8 @@ reason find_pattern(const comparison *x, const dims *shape) {
   if (x->worst.count == 1 && count > 1) return (reason){REASON_ONE_ELEMENT};
   double scale = fit_multiple(x->got, x->want, count) / x->multiple;
   if (is_rescaled(x, count))
-    return (reason){fabs(scale + 1) < F32_FLOOR ? REASON_SIGN_FLIPPED : REASON_SCALED, .numbers = {scale}};
+    return (reason){fabs(scale + 1) < F32_FLOOR + x->blur ? REASON_SIGN_FLIPPED : REASON_SCALED,
+                    .numbers = {scale}};
   difference d = {x, shape, count, relative_distance(x->got, x->want, count, x->multiple)};
   reason found = {REASON_NONE};
   for (size_t i = 0; i < G_N_ELEMENTS(tests) && !found.kind; i++) found = tests[i](&d);

@@ -97,6 +97,7 @@ bool gather_exhibit(const ruling *r, int i, point at, case_result *result, GErro
   exhibit *x = exhibit_add(&result->exhibits);
   *x = (exhibit){p->claims[i].index, *shape_of(p->g, p->claims[i].input)};
   gather_map(x, found);
+  if (p->compiled) return true;
   if (2 * STEP_COUNT * p->forward_work <= affordable) gather_steps(x, found, x->index, at, r->oracle);
   int64_t rows = jacobian_rows(p);
   bool fits =

@@ -37,6 +37,8 @@ void trial_fetch(trial *t) {
   if (s->plugin) {
     json_add_seed(request, t->options.seed);
     cJSON_AddBoolToObject(request, "edges", t->options.edges);
+    cJSON_AddBoolToObject(request, "no_edges", t->options.no_edges);
+    cJSON_AddBoolToObject(request, "exhibits", t->options.exhibits);
     cJSON_AddBoolToObject(request, "simplify", t->wants_values);
     cJSON_AddItemToObject(request, "values", cJSON_Duplicate(t->saved_values, true));
   }
@@ -106,6 +108,8 @@ static void read_outcome(trial *t, const cJSON *checked) {
   if (read->why && json_integer(json_at(t->answer, "reason"), &kind))
     read->why = reason_copy(read->memory, &(reason){(reason_kind)kind, json_string(t->answer, "about"),
                                                     .words = read->why->words});
+  /* At some sizes a function is zero, as a normalized row of one element is. */
+  if (kind == REASON_ONLY_ZEROS) t->mishap = REASON_SKIPPED;
 }
 
 static void check_answer(trial *t) {

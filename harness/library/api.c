@@ -1,5 +1,6 @@
 /* The checks that vjpcheck.h exports. */
 #include "harness/jobs/jobs.h"
+#include "harness/library/plugin.h"
 #include "reports/describe.h"
 #include "reports/writers.h"
 
@@ -47,8 +48,9 @@ static check_options options_of(const vjpcheck_options *o) {
 int32_t vjpcheck_check_kernel(const vjpcheck_kernel *kernel, const vjpcheck_options *options,
                               vjpcheck_report *report, char **json) {
   check_options o = options_of(options);
+  o.exhibits = json != nullptr;
   g_autoptr(GError) error = nullptr;
-  g_autoptr(problem) p = problem_of_kernel(kernel, &o, &error);
+  g_autoptr(problem) p = problem_of_described(kernel, &o, &error);
   case_result *c = case_new("kernel", "kernel");
   if (p) check_problem(p, c);
   case_report_error(c, error);

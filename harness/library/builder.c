@@ -6,18 +6,23 @@
 
 struct vjpcheck_graph {
   graph *g;
-  int input_count, result_count;
-  const char *names[2 * VJPCHECK_MAX_TENSORS]; /* of the inputs, then the cotangents */
-  value results[VJPCHECK_MAX_TENSORS], gradients[VJPCHECK_MAX_TENSORS];
+  GPtrArray *names;          /* of the inputs, then the cotangents */
+  values results, gradients; /* the second is by input */
 };
 
 vjpcheck_graph *builder_new(void) {
-  return g_memdup2(&(vjpcheck_graph){graph_new()}, sizeof(vjpcheck_graph));
+  return g_memdup2(&(vjpcheck_graph){graph_new(), g_ptr_array_new_with_free_func(g_free)},
+                   sizeof(vjpcheck_graph));
 }
 
 void builder_free(vjpcheck_graph *b) {
   graph_free(b->g);
+  g_ptr_array_unref(b->names);
   g_free(b);
+}
+
+static values inputs_of(const vjpcheck_graph *b) {
+  return values_take(graph_arguments(b->g), b->gradients.n);
 }
 
 static bool known(vjpcheck_graph *b, value v) {
@@ -51,26 +56,25 @@ static opcode named(vjpcheck_graph *b, const char *name, opcode first, opcode la
 
 value vjpcheck_input(vjpcheck_graph *b, const char *name, vjpcheck_list shape) {
   if (!b) return NO_VALUE;
-  if (!name || b->result_count || b->input_count == VJPCHECK_MAX_TENSORS)
-    return graph_fail(b->g, "there may be %d inputs, each with a name, before any result",
-                      VJPCHECK_MAX_TENSORS);
-  b->names[b->input_count++] = arena_string(b->g->memory, name);
+  if (!name || b->results.n) return graph_fail(b->g, "each input needs a name, and comes before any result");
+  if (b->g->error) return NO_VALUE;
+  g_ptr_array_add(b->names, g_strdup(name));
+  values_push(b->g, &b->gradients, NO_VALUE);
   return graph_argument(b->g, (tensor_type){F64, as_dims(b, shape)});
 }
 
 value vjpcheck_result(vjpcheck_graph *b, value y) {
   if (!known(b, y)) return NO_VALUE;
-  if (b->result_count == VJPCHECK_MAX_TENSORS) return graph_fail(b->g, "there are too many results");
-  b->names[b->input_count + b->result_count] = arena_printf(b->g->memory, "cotangent%d", b->result_count);
-  b->results[b->result_count++] = y;
+  g_ptr_array_add(b->names, g_strdup_printf("cotangent%d", b->results.n));
+  values_push(b->g, &b->results, y);
   return graph_argument(b->g, *type_of(b->g, y));
 }
 
 void vjpcheck_gradient(vjpcheck_graph *b, value x, value dx) {
   if (!known(b, x) || !known(b, dx)) return;
-  int i = values_find(values_take(graph_arguments(b->g), b->input_count), x);
+  int i = values_find(inputs_of(b), x);
   if (i < 0) graph_fail(b->g, "only an input has a gradient");
-  if (i >= 0) b->gradients[i] = dx;
+  if (i >= 0) ((value *)b->gradients.at)[i] = dx;
 }
 
 value vjpcheck_splat(vjpcheck_graph *b, value like, double x) {
@@ -132,17 +136,24 @@ value vjpcheck_concatenate(vjpcheck_graph *b, value x, value y, int32_t axis) {
   return has_axis(b, x, axis) && known(b, y) ? op_concatenate(b->g, VALUES(x, y), axis) : NO_VALUE;
 }
 
+graph *builder_forward(vjpcheck_graph *b, GError **error) {
+  if (b->g->error) return refuse(error, "%s", b->g->error), nullptr;
+  if (!b->results.n || !b->gradients.n)
+    return refuse(error, "the graph needs an input and a result"), nullptr;
+  values cotangents = values_drop(graph_arguments(b->g), b->gradients.n);
+  g_autofree bool *read = graph_cone(b->g, b->results);
+  for (int i = 0; i < cotangents.n; i++)
+    if (read[cotangents.at[i]]) return refuse(error, "a result depends on a cotangent"), nullptr;
+  return graph_extract(b->g, inputs_of(b), b->results);
+}
+
 bool builder_write(vjpcheck_graph *b, GString *forward, GString *backward, GError **error) {
-  if (b->g->error) return refuse(error, "%s", b->g->error);
-  if (!b->result_count || !b->input_count) return refuse(error, "the bridge needs an input and a result");
-  values arguments = graph_arguments(b->g), results = {b->result_count, b->results};
-  g_autofree bool *read = graph_cone(b->g, results);
-  for (int i = 0; i < arguments.n; i++) {
-    if (i < b->input_count && !b->gradients[i]) return refuse(error, "%s has no gradient", b->names[i]);
-    if (i >= b->input_count && read[arguments.at[i]]) return refuse(error, "a result depends on a cotangent");
-  }
-  g_autoptr(graph) first = graph_extract(b->g, values_take(arguments, b->input_count), results);
-  g_autoptr(graph) second = graph_extract(b->g, arguments, (values){b->input_count, b->gradients});
-  return stablehlo_write(forward, first, "forward", b->names, error) &&
-         stablehlo_write(backward, second, "backward", b->names, error);
+  const char **names = (const char **)b->names->pdata;
+  g_autoptr(graph) first = builder_forward(b, error);
+  if (!first) return false;
+  int missing = values_find(b->gradients, NO_VALUE);
+  if (missing >= 0) return refuse(error, "%s has no gradient", names[missing]);
+  g_autoptr(graph) second = graph_extract(b->g, graph_arguments(b->g), b->gradients);
+  return stablehlo_write(forward, first, "forward", names, error) &&
+         stablehlo_write(backward, second, "backward", names, error);
 }

@@ -2,4 +2,5 @@ sources += files(
   'api.c',
   'builder.c',
   'plugin_host.c',
+  'reference.c',
 )

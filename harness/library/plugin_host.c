@@ -2,13 +2,13 @@
 
 #include "harness/fuzz/trial.h"
 #include "reports/writers.h"
-#include "support/clock.h"
 
 #include <gmodule.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
 
-constexpr double HEARTBEAT_SECONDS = 0.1;
+enum { HEARTBEAT_MICROSECONDS = 100000 };
 
 /* The plug-in's own printing goes to standard error, where it cannot be taken for an answer. */
 static FILE *channel;
@@ -26,38 +26,40 @@ static cJSON *object_with(const char *key, const char *text) {
   return object;
 }
 
-/* A check may take many calls, and only one that does not return is a hang. */
-static int32_t beating_forward(void *context, const void *const *inputs, void *const *outputs) {
-  static double last;
-  const vjpcheck_kernel *k = context;
-  if (clock_seconds() - last > HEARTBEAT_SECONDS && write(fileno(channel), "\n", 1) == 1)
-    last = clock_seconds();
-  return k->forward(k->context, inputs, outputs);
-}
+/* Even while this program works on a check, and odd while the plug-in has control or nothing is asked. */
+static atomic_uint turn = 1;
 
-static int32_t plain_backward(void *context, const void *const *inputs, const void *const *outputs,
-                              const void *const *cotangents, void *const *gradients) {
-  const vjpcheck_kernel *k = context;
-  return k->backward(k->context, inputs, outputs, cotangents, gradients);
+static void pass_turn(void) { turn++; }
+
+/* A check may take long, and only a call that does not return is a hang. */
+static void *beat(void *unused) {
+  for (unsigned last = turn; !ferror(channel); last = turn) {
+    g_usleep(HEARTBEAT_MICROSECONDS);
+    if (turn % 2 && turn == last) continue;
+    (void)fputc('\n', channel);
+    (void)fflush(channel);
+  }
+  return nullptr;
 }
 
 static cJSON *answer_kernel(const vjpcheck_op *op, int64_t *parameters, const cJSON *request) {
-  vjpcheck_kernel theirs = {.context = parameters};
-  const char *skip = op->kernel(parameters, &theirs);
+  vjpcheck_kernel k = {.context = parameters};
+  const char *skip = op->kernel(parameters, &k);
   if (skip) return object_with("skip", skip);
-  vjpcheck_kernel k = theirs;
-  k.forward = k.forward ? beating_forward : nullptr;
-  k.backward = k.backward ? plain_backward : nullptr;
-  k.context = &theirs;
   g_auto(trial) t = {.options.edges = cJSON_IsTrue(json_at(request, "edges")),
+                     .options.no_edges = cJSON_IsTrue(json_at(request, "no_edges")),
+                     .options.exhibits = cJSON_IsTrue(json_at(request, "exhibits")),
                      .wants_values = cJSON_IsTrue(json_at(request, "simplify")),
                      .saved_values = json_at(request, "values"),
                      .result = case_new("", "")};
   json_seed(request, &t.options.seed);
   g_autoptr(GError) error = nullptr;
-  g_autoptr(problem) p = problem_of_kernel(&k, &t.options, &error);
+  g_autoptr(problem) p = problem_of_described(&k, &t.options, &error);
   if (!p) return object_with("error", error->message);
+  p->compiled->watch = pass_turn;
+  pass_turn();
   trial_check_problem(&t, p);
+  pass_turn();
   const reason *why = t.result->why;
   cJSON *answer = object_with("about", why && why->name ? why->name : ""),
         *checked = report_json_case(t.result);
@@ -129,6 +131,7 @@ void plugin_serve(const char *plugin) {
   }
   say(*(int32_t *)abi == VJPCHECK_ABI ? greeting(ops)
                                       : object_with("error", "it was built with another vjpcheck.h"));
+  g_thread_unref(g_thread_new("heartbeat", beat, nullptr));
   char *line = nullptr;
   for (size_t room = 0; getline(&line, &room, stdin) > 0;) {
     g_autoptr(cJSON) request = json_parse(line, nullptr);

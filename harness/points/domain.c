@@ -25,12 +25,20 @@ static value share_not_finite(graph *g, value v) {
   return op_scale(g, op_reduce_all(g, OP_ADD, bad), 1 / (double)MAX(count_of(g, v), 1));
 }
 
-static double count_not_finite(compiled *c, point at) {
+/* A forward that refuses the point has no finite result. */
+static double count_not_finite(const problem *p, point at) {
+  compiled *c = p->compiled;
+  g_autoptr(arena) memory = arena_new();
+  cell **fitted = point_copy(p, at, memory);
+  compiled_fit(c, fitted);
+  compiled_load(c, (point)fitted);
+  /* The judge is to see an offence. */
+  if (!compiled_forward(c, 0)) return c->offence ? 0 : (double)c->elements + 1;
+  yield got = yield_new(c, memory);
+  compiled_take_outputs(c, &got);
   double count = 0;
-  compiled_load(c, at);
-  if (!compiled_forward(c, 0)) return 0; /* the judge is to see this offence */
-  for (const buffer *y = c->outputs; y < c->outputs + c->kernel->output_count; y++)
-    for (int64_t k = 0; k < y->count; k++) count += !isfinite(buffer_get(y, k));
+  for (int i = 0; i < c->outputs.n; i++)
+    for (int64_t k = 0; k < c->cotangents.at[i].count; k++) count += !isfinite(got.outputs[i][k].f);
   return count;
 }
 
@@ -38,15 +46,16 @@ static double count_not_finite(compiled *c, point at) {
 static double badness(search *s, const domain_kind *domains, int number) {
   if (s->error || s->tries_left-- <= 0) return INFINITY;
   point at = sampler_draw(s->sampler, number, domains);
-  if (s->p->compiled) return count_not_finite(s->p->compiled, at);
+  if (is_black_box(s->p)) return count_not_finite(s->p, at);
   if (!plan_run(s->plan, at, &s->error)) return INFINITY;
   double results = 0, inside = 0;
   for (int i = 0; i < s->watched; i++) *(i < s->results ? &results : &inside) += plan_output(s->plan, i)->f;
-  return results > 0 ? results + inside : 0;
+  if (results > 0) return 1 + results + inside;
+  return s->p->compiled && count_not_finite(s->p, at) > 0 && s->p->compiled->refusal;
 }
 
 static bool can_restrict(const search *s, int i) {
-  return is_free(&s->sampler->roles[i]) && (s->p->compiled || in_forward(s->p, argument_at(s->p, i)->id));
+  return is_free(&s->sampler->roles[i]) && (is_black_box(s->p) || in_forward(s->p, argument_at(s->p, i)->id));
 }
 
 /* First the arguments under roots made positive, then each domain for all arguments alike. */
@@ -116,7 +125,7 @@ bool domain_search(sampler *points, GError **error) {
   if (points->searched) return true;
   points->searched = true;
   search s = {points->p, points, .tries_left = points->p->effort.domain_tries};
-  g_autoptr(plan) watch = s.plan = s.p->compiled ? nullptr : watch_shares(&s);
+  g_autoptr(plan) watch = s.plan = is_black_box(s.p) ? nullptr : watch_shares(&s);
   domain_kind *domains = arena_array(points->memory, domain_kind, argument_count(s.p));
   if (descend(&s, domains, guess(&s, domains)) == 0) relax(&s, points->domains = domains);
   if (s.error) g_propagate_error(error, s.error);

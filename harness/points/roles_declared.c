@@ -79,18 +79,31 @@ static bool apply_options(problem *p, role *roles, GError **error) {
   return true;
 }
 
-static role declared_role(const compiled *c, int i) {
-  if (i >= c->kernel->input_count) return (role){ROLE_COTANGENT};
-  const vjpcheck_tensor *t = &c->kernel->inputs[i];
-  role_kind kind = t->role == VJPCHECK_INDEX ? ROLE_INTEGER : t->low || t->high ? ROLE_RANGE : ROLE_DATA;
-  cell *given = t->values ? arena_array(c->memory, cell, c->inputs[i].count) : nullptr;
-  for (int64_t k = 0; given && k < c->inputs[i].count; k++)
-    given[k] = buffer_read(&c->inputs[i], t->values, k);
-  return (role){given ? ROLE_GIVEN : kind, .low = t->low, .high = t->high, .given = given};
+/* Code may index by an integer unchecked, so none is drawn beyond its range. */
+static void apply_declaration(const problem *p, const buffer *x, role *r) {
+  const vjpcheck_tensor *t = x->declared;
+  bool is_index = t->role == VJPCHECK_INDEX;
+  if (t->values) {
+    cell *given = arena_array(p->g->memory, cell, x->count + 1);
+    buffer_decode(x, t->values, given, x->count);
+    *r = (role){ROLE_GIVEN, .low = t->low, .high = t->high, .given = given};
+  } else if (t->low || t->high) {
+    *r =
+        (role){is_index ? ROLE_INTEGER : ROLE_RANGE, .low = t->low, .high = t->high, .distinct = r->distinct};
+  } else if (r->kind == ROLE_UNUSED) {
+    *r = (role){is_index ? ROLE_INTEGER : ROLE_DATA, .high = x->type.element == I1};
+  }
+  r->is_number = r->wraps = false;
+  /* Soft labels would not sum to one, once they are rounded. */
+  r->soft &= x->type.element == F64;
 }
 
 role *roles_for(problem *p, GError **error) {
-  role *roles = p->compiled ? arena_array(p->g->memory, role, argument_count(p)) : roles_infer(p);
-  for (int i = 0; p->compiled && i < argument_count(p); i++) roles[i] = declared_role(p->compiled, i);
+  role *roles = is_black_box(p) ? arena_array(p->g->memory, role, argument_count(p)) : roles_infer(p);
+  for (int i = 0; p->compiled && i < argument_count(p); i++)
+    if (i < p->compiled->inputs.n)
+      apply_declaration(p, &p->compiled->inputs.at[i], &roles[i]);
+    else
+      roles[i] = (role){ROLE_COTANGENT};
   return !p->flat || apply_options(p, roles, error) ? roles : nullptr;
 }

@@ -37,7 +37,7 @@ static const style styles[STYLE_COUNT] = {
 static const style gentle_styles[] = {
     {1, 1, 1, PLAIN}, {1, 0.5, 1, PLAIN}, {0.3, 0.15, 1, PLAIN}, {1, 1.4, 1, PLAIN}};
 /* Code that rounds as it runs is only differenced well at moderate values. */
-static const style compiled_styles[] = {{1.5, 1, 1, UNIFORM}, {8, 1, 1, UNIFORM}, {0.25, 1, 1, UNIFORM}};
+static const style black_box_styles[] = {{1.5, 1, 1, UNIFORM}, {8, 1, 1, UNIFORM}, {0.25, 1, 1, UNIFORM}};
 
 /* Uniform weights of variance 1.5 / fan-in keep activations of order one, with or without ReLUs. */
 constexpr double WEIGHT_VARIANCE = 1.5;
@@ -220,7 +220,7 @@ static point draw_point(sampler *s, const style *look, int number, const domain_
 }
 
 static const style *style_of(const problem *p, int number) {
-  if (p->compiled) return &compiled_styles[number % G_N_ELEMENTS(compiled_styles)];
+  if (is_black_box(p)) return &black_box_styles[number % G_N_ELEMENTS(black_box_styles)];
   return p->effort.single_point ? &gentle_styles[number % G_N_ELEMENTS(gentle_styles)]
                                 : &styles[number % G_N_ELEMENTS(styles)];
 }

@@ -14,6 +14,8 @@ typedef enum {
 // clang-format on
 
 enum { MOST_THRESHOLDS = 32, STYLE_COUNT = 13 };
+/* Up to this size of input, nothing may overflow. exp(2 x) still fits f32 there. */
+constexpr double ORDINARY_LIMIT = 40;
 
 typedef struct {
   arena *memory; /* the problem's */

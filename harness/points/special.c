@@ -14,19 +14,20 @@ typedef enum {
 } special_kind;
 // clang-format on
 
-/* A compiled kernel's point costs hundreds of calls, so it gets few, with every input at its edges. */
-static const special_kind COMPILED_KINDS[] = {SOME_ZEROS, FEW_LEVELS, SOME_LANDMARKS, ALL_ZERO};
+/* A black box's point costs many calls, so it gets few, with every input at its edges. */
+static const special_kind BLACK_BOX_KINDS[] = {SOME_LANDMARKS, ALL_ZERO, SOME_ZEROS, FEW_LEVELS};
 constexpr double SOME = 0.3;
 constexpr double LOW_LEVEL = 0.375;
 constexpr double HIGH_LEVEL = 1.25;
 constexpr double BETWEEN_LEVELS = 0.6;
 /* At one large point all data is near the limit, where sums are largest. */
 enum { SLICE_PERIOD = 8, ALL_LARGE = 4 };
-/* exp(2 x) still fits f32 at this size. Data that meets weights is smaller, so that their products reach it.
- */
-static const double ORDINARY_LIMIT = 40, LARGE_SCALES[] = {25, 12, 25, 6}, BEFORE_WEIGHTS = 0.3;
+/* Data that meets weights is smaller, so that their products reach the limit. */
+static const double LARGE_SCALES[] = {25, 12, 25, 6}, BEFORE_WEIGHTS = 0.3;
 /* Past where exp overflows each type, and squares overflow f16. */
-static const double HUGE_SCALES[] = {100, 8, 1000, 30, 1e5}, COMPILED_HUGE_SCALES[] = {130, 1300};
+static const double HUGE_SCALES[] = {100, 8, 1000, 30, 1e5};
+/* Nothing says where a black box has its thresholds, so its points span what programs clamp at. */
+static const double BLACK_BOX_SCALES[] = {25, 1000, 1e5, 1e-4}, BLACK_BOX_HUGE_SCALES[] = {130, 1300};
 
 typedef struct {
   sampler *s;
@@ -118,15 +119,15 @@ static void count_some_from_the_end(const sampler *s, int i, gsl_rng *rng) {
 }
 
 point sampler_make_special(sampler *s, int number, bool borders) {
-  special_kind kind = s->p->compiled ? COMPILED_KINDS[number % G_N_ELEMENTS(COMPILED_KINDS)]
-                                     : (special_kind)(number % SPECIAL_KINDS);
+  special_kind kind = is_black_box(s->p) ? BLACK_BOX_KINDS[number % G_N_ELEMENTS(BLACK_BOX_KINDS)]
+                                         : (special_kind)(number % SPECIAL_KINDS);
   shaper h = {s, kind, number / SPECIAL_KINDS, borders, seeded(mix(~s->seed, (uint64_t)number))};
   int candidates = 0;
   for (int i = 0; i < argument_count(s->p); i++) candidates += can_be_special(&s->roles[i]);
   for (int i = 0, seen = 0; i < argument_count(s->p); i++) {
     if (borders && s->roles[i].wraps && number % 2) count_some_from_the_end(s, i, h.rng);
     if (can_be_special(&s->roles[i]) &&
-        (seen++ == h.round % MAX(candidates, 1) || kind < ONE_ZERO || s->p->compiled))
+        (seen++ == h.round % MAX(candidates, 1) || kind < ONE_ZERO || is_black_box(s->p)))
       make_special(&h, i);
   }
   return (point)s->at;
@@ -153,8 +154,10 @@ static void draw_ordinarily_large(sampler *s, int number) {
 }
 
 point sampler_draw_large(sampler *s, int number, bool huge) {
-  if (s->p->compiled)
-    return sampler_draw_scaled(s, number, COMPILED_HUGE_SCALES[number % G_N_ELEMENTS(COMPILED_HUGE_SCALES)]);
+  if (is_black_box(s->p))
+    return sampler_draw_scaled(s, 0,
+                               huge ? BLACK_BOX_HUGE_SCALES[number % G_N_ELEMENTS(BLACK_BOX_HUGE_SCALES)]
+                                    : BLACK_BOX_SCALES[number % G_N_ELEMENTS(BLACK_BOX_SCALES)]);
   if (huge)
     sampler_draw_scaled(s, number, HUGE_SCALES[number % G_N_ELEMENTS(HUGE_SCALES)]);
   else

@@ -1,135 +1,216 @@
-#include "harness/problem/problem.h"
+#include "harness/problem/compiled_buffers.h"
 
-#include "support/error.h"
+#include "support/mix.h"
 
 #include <math.h>
 #include <string.h>
 
 /* A guard zone reads as a huge float, so that reading past the end spoils the result too. */
-enum { GUARD_BYTES = 512, GUARD_BYTE = 0x7E, ALIGNMENT = 64, MOST_ELEMENTS = 1 << 24 };
+enum { GUARD_BYTES = 512, GUARD_BYTE = 0x7E, ALIGNMENT = 64, CHUNK = 512 };
+/* With this factor, an f32 has the exponent bits of an f16 of the same value. */
+constexpr float HALF_BIAS = 0x1p-112F;
 
-static bool validate_tensor(const vjpcheck_tensor *t, const char *kind, int i, int64_t *total,
-                            GError **error) {
-  if (t->rank < 0 || t->rank > VJPCHECK_MAX_RANK)
-    return refuse(error, "%s %d has rank %d; it must be from 0 to %d", kind, i, t->rank, VJPCHECK_MAX_RANK);
-  double count = 1, room = 1;
-  for (int axis = 0; axis < t->rank; axis++) {
-    if (t->shape[axis] < 0) return refuse(error, "%s %d has a negative extent", kind, i);
-    count *= (double)t->shape[axis];
-    room *= (double)MAX(t->shape[axis], 1);
-  }
-  if (room + (double)*total > MOST_ELEMENTS)
-    return refuse(error, "with %s %d, the kernel has over %d elements", kind, i, MOST_ELEMENTS);
-  *total += (int64_t)count;
-  if (t->role < VJPCHECK_VARIABLE || t->role > VJPCHECK_INDEX)
-    return refuse(error, "%s %d has the unknown role %d", kind, i, t->role);
-  bool point_range = t->role == VJPCHECK_VARIABLE && t->low == t->high && t->low != 0;
-  bool whole = t->role != VJPCHECK_INDEX || (ceil(t->low) <= t->high && -t->low < 0x1p53 && t->high < 0x1p53);
-  return (t->low <= t->high && !point_range && whole) ||
-         refuse(error, "%s %d cannot be drawn from the range %g to %g", kind, i, t->low, t->high);
+static const vjpcheck_tensor UNDECLARED = {};
+
+typedef union {
+  float f;
+  uint32_t bits;
+} single;
+
+static size_t width_of(const buffer *b) { return (size_t)MAX(dtype_bits(b->type.element), 8) / 8; }
+
+static dtype type_of_tensor(const vjpcheck_kernel *k, const vjpcheck_tensor *t) {
+  static const dtype types[] = {F64, F32, F64, F16, BF16, I32, I64, I1};
+  return types[t->type ? t->type : t->role == VJPCHECK_INDEX ? VJPCHECK_I64 : k->precision];
 }
 
-static bool validate(const vjpcheck_kernel *k, int64_t *total, GError **error) {
-  if (!k || !k->forward || !k->backward) return refuse(error, "a kernel needs a forward and a backward");
-  if (k->precision != VJPCHECK_F64 && k->precision != VJPCHECK_F32)
-    return refuse(error, "the precision must be VJPCHECK_F64 or VJPCHECK_F32, not %d", k->precision);
-  if (k->flags < 0 || k->flags >= 2 * VJPCHECK_OPTIONAL_GRADIENTS)
-    return refuse(error, "the flags %d are unknown", k->flags);
-  if (MIN(k->input_count, k->output_count) < 1 || MAX(k->input_count, k->output_count) > VJPCHECK_MAX_TENSORS)
-    return refuse(error, "a kernel has from 1 to %d inputs, and as many outputs", VJPCHECK_MAX_TENSORS);
-  bool variable = false;
-  for (int i = 0; i < k->input_count; i++) {
-    if (!validate_tensor(&k->inputs[i], "input", i, total, error)) return false;
-    variable |= k->inputs[i].role == VJPCHECK_VARIABLE;
+/* A slice takes every other element of its last axis, and leaves a gap after each row. */
+static layout lay_out(const dims *shape, layout_kind kind, int64_t *room) {
+  layout l = layout_dense(shape);
+  int64_t stride = kind == LIES_SLICED ? 2 : 1;
+  for (int n = 0; n < shape->n; n++) {
+    int axis = kind == LIES_TRANSPOSED ? n : (int)shape->n - 1 - n;
+    bool repeats = kind == LIES_BROADCAST && axis == 0;
+    l.stride[axis] = repeats ? 0 : stride;
+    if (!repeats) stride = stride * shape->at[axis] + (kind == LIES_SLICED && n == 0);
   }
-  for (int i = 0; i < k->output_count; i++) {
-    if (!validate_tensor(&k->outputs[i], "output", i, total, error)) return false;
-    if (k->outputs[i].role != VJPCHECK_VARIABLE) return refuse(error, "output %d must be a variable", i);
-  }
-  return variable || refuse(error, "no input is a variable, so there is no gradient to check");
+  *room = dims_product(shape) ? stride : 0;
+  return l;
 }
 
-static buffer buffer_new(compiled *c, const vjpcheck_tensor *t, const char *name) {
-  buffer b = {name, {.element = t->role == VJPCHECK_INDEX ? I64 : c->real}};
+static buffer buffer_new(arena *memory, const vjpcheck_tensor *t, dtype element, layout_kind kind,
+                         const char *name) {
+  buffer b = {name, &UNDECLARED, {.element = element}};
   for (int axis = 0; axis < t->rank; axis++) dims_push(&b.type.shape, t->shape[axis]);
+  int64_t room = 0;
   b.count = type_count(&b.type);
-  b.bytes = (size_t)b.count * (size_t)dtype_bits(b.type.element) / 8;
-  unsigned char *start = arena_zeroed(c->memory, b.bytes + 2 * (size_t)GUARD_BYTES + ALIGNMENT);
+  b.where = lay_out(&b.type.shape, kind, &room);
+  b.bytes = (size_t)room * width_of(&b);
+  size_t whole = b.bytes + 2 * (size_t)GUARD_BYTES + ALIGNMENT;
+  unsigned char *start = memset(arena_alloc(memory, whole), GUARD_BYTE, whole);
   b.data = start + GUARD_BYTES + -(uintptr_t)start % ALIGNMENT;
-  b.copy = arena_zeroed(c->memory, b.bytes + 1);
+  b.copy = arena_alloc(memory, b.bytes + 1);
   return b;
 }
 
-static void add_buffers(compiled *c, graph *g) {
-  const vjpcheck_kernel *k = c->kernel;
-  for (int i = 0; i < k->input_count; i++) {
-    const char *name = k->inputs[i].name ? k->inputs[i].name : arena_printf(c->memory, "input %d", i);
-    c->inputs[i] = buffer_new(c, &k->inputs[i], name);
-    graph_argument(g, c->inputs[i].type);
-    if (has_gradient(c, i))
-      c->gradients[i] = buffer_new(c, &k->inputs[i], arena_printf(c->memory, "the gradient of %s", name));
-  }
-  for (int i = 0; i < k->output_count; i++) {
-    const char *name = k->outputs[i].name ? k->outputs[i].name : arena_printf(c->memory, "output %d", i);
-    c->outputs[i] = buffer_new(c, &k->outputs[i], name);
-    c->cotangents[i] = buffer_new(c, &k->outputs[i], arena_printf(c->memory, "the cotangent of %s", name));
-    graph_argument(g, c->cotangents[i].type);
-  }
+static buffer_list buffers_new(arena *memory, int n) {
+  buffer_list list = {n, arena_array(memory, buffer, n), arena_array(memory, void *, n + 1) + 1};
+  list.addresses[-1] = list.at;
+  return list;
 }
 
-problem *problem_of_kernel(const vjpcheck_kernel *k, const check_options *options, GError **error) {
-  int64_t elements = 0;
-  if (!validate(k, &elements, error)) return nullptr;
-  graph *g = graph_new();
-  compiled *c = arena_alloc(g->memory, sizeof *c);
-  *c = (compiled){g->memory, k, k->precision == VJPCHECK_F32 ? F32 : F64, .elements = elements};
-  add_buffers(c, g);
-  g_autoptr(problem) p = problem_new(g, options);
-  p->compiled = c;
-  p->cotangents = values_drop(graph_arguments(g), k->input_count);
-  p->effort = effort_of(p);
-  for (int i = 0; i < k->input_count; i++) {
-    p->names[i] = c->inputs[i].name;
-    if (has_gradient(c, i)) problem_claim(p, i, NO_VALUE);
-  }
-  bool can_alias = has_gradient(c, 0) && c->inputs[0].count == c->outputs[0].count;
-  if (!(k->flags & VJPCHECK_IN_PLACE) || (can_alias && !(k->flags & VJPCHECK_ACCUMULATES)))
-    return g_steal_pointer(&p);
-  refuse(error, "VJPCHECK_IN_PLACE needs a variable input 0 as large as output 0, and no accumulation");
-  return nullptr;
+const int64_t *vjpcheck_strides(const void *const *list, int32_t i) {
+  return ((const buffer *)list[-1])[i].where.stride;
 }
 
-cell buffer_read(const buffer *b, const void *data, int64_t i) {
-  cell c;
-  if (b->type.element == F32) return (cell){.f = ((const float *)data)[i]};
-  memcpy(&c, (const char *)data + i * (int64_t)sizeof c, sizeof c);
+/* `first` is negative if all are dense. */
+static compiled *compiled_make(arena *memory, const vjpcheck_kernel *k, int first, bool widens) {
+  compiled *c = arena_array(memory, compiled, 1);
+  *c = (compiled){memory,
+                  k,
+                  widens ? k->reference.forward : k->forward,
+                  buffers_new(memory, k->input_count),
+                  buffers_new(memory, k->input_count),
+                  buffers_new(memory, k->output_count),
+                  buffers_new(memory, k->output_count),
+                  F64};
+  for (int n = 0; n < k->input_count + k->output_count; n++) {
+    bool is_input = n < k->input_count;
+    int i = is_input ? n : n - k->input_count;
+    const vjpcheck_tensor *t = is_input ? &(k->input_list ? k->input_list : k->inputs)[i]
+                                        : &(k->output_list ? k->output_list : k->outputs)[i];
+    dtype element = widens && dtype_is_float(type_of_tensor(k, t)) ? F64 : type_of_tensor(k, t);
+    layout_kind kind = first < 0 ? LIES_DENSE : (layout_kind)((first + n) % LAYOUTS);
+    const char *name = t->name ? t->name : arena_printf(memory, "%s %d", is_input ? "input" : "output", i);
+    buffer *own = &(is_input ? c->inputs : c->outputs).at[i],
+           *dual = &(is_input ? c->gradients : c->cotangents).at[i];
+    *own = buffer_new(memory, t, element, is_input ? kind : LIES_DENSE, name);
+    own->declared = t;
+    *dual = (buffer){.declared = &UNDECLARED};
+    if (t->role == VJPCHECK_VARIABLE)
+      *dual = buffer_new(memory, t, element, is_input ? LIES_DENSE : kind,
+                         arena_printf(memory, "the %s of %s", is_input ? "gradient" : "cotangent", name));
+    c->elements += own->count;
+    if (t->role <= VJPCHECK_CONSTANT && dtype_precision(element) < dtype_precision(c->coarsest))
+      c->coarsest = element;
+  }
+  c->grain = c->coarsest;
   return c;
 }
 
-void buffer_set(buffer *b, int64_t i, cell c) {
-  if (b->type.element == F32)
-    ((float *)(void *)b->data)[i] = ((float *)(void *)b->copy)[i] = (float)c.f;
-  else
-    ((cell *)(void *)b->data)[i] = ((cell *)(void *)b->copy)[i] = c;
+compiled *compiled_new(arena *memory, const vjpcheck_kernel *kernel) {
+  return compiled_make(memory, kernel, -1, false);
 }
 
-static void buffer_fill(buffer *b, double x) {
-  for (int64_t i = 0; i < b->count; i++) buffer_set(b, i, (cell){.f = x});
+static compiled *watched_like(compiled *other, const compiled *c) {
+  other->watch = c->watch;
+  return other;
 }
 
-static void load(buffer *list, int count, point from) {
-  for (buffer *b = list; b < list + count; b++) {
-    if (!b->data) continue;
-    memset(b->data - GUARD_BYTES, GUARD_BYTE, b->bytes + 2 * (size_t)GUARD_BYTES);
-    for (int64_t k = 0; from && k < b->count; k++) buffer_set(b, k, from[b - list][k]);
+compiled *compiled_laid_out(arena *memory, const compiled *c, layout_kind first) {
+  return watched_like(compiled_make(memory, c->kernel, (int)first, false), c);
+}
+
+compiled *compiled_twin(arena *memory, const compiled *c) {
+  return watched_like(compiled_make(memory, c->kernel, -1, true), c);
+}
+
+static double from_half(uint32_t bits) {
+  single x = {.bits = (bits & 0x8000) << 16 | (bits & 0x7FFF) << 13};
+  return (bits & 0x7C00) == 0x7C00 ? (single){.bits = x.bits | 0x7F800000}.f : x.f / HALF_BIAS;
+}
+
+static uint16_t to_half(double rounded) {
+  uint32_t bits = (single){(float)(rounded * HALF_BIAS)}.bits;
+  return (uint16_t)((bits >> 16 & 0x8000) | (bits >> 13 & 0x7FFF));
+}
+
+#define EACH(statement)                                                                                      \
+  for (int64_t k = 0; k < count; k++) statement;                                                             \
+  break
+
+void buffer_decode(const buffer *b, const void *data, cell *to, int64_t count) {
+  switch (b->type.element) {
+  case F32: EACH(to[k].f = ((const float *)data)[k]);
+  case F16: EACH(to[k].f = from_half(((const uint16_t *)data)[k]));
+  case BF16: EACH(to[k].f = (single){.bits = (uint32_t)((const uint16_t *)data)[k] << 16}.f);
+  case I32: EACH(to[k].i = ((const int32_t *)data)[k]);
+  case I1: EACH(to[k].i = ((const uint8_t *)data)[k] != 0);
+  default: EACH(to[k] = ((const cell *)data)[k]);
   }
 }
 
+static void encode(const buffer *b, const cell *rounded, void *data, int64_t count) {
+  switch (b->type.element) {
+  case F32: EACH(((float *)data)[k] = (float)rounded[k].f);
+  case F16: EACH(((uint16_t *)data)[k] = to_half(rounded[k].f));
+  case BF16: EACH(((uint16_t *)data)[k] = (uint16_t)((single){(float)rounded[k].f}.bits >> 16));
+  case I32: EACH(((int32_t *)data)[k] = (int32_t)rounded[k].i);
+  case I1: EACH(((uint8_t *)data)[k] = (uint8_t)rounded[k].i);
+  default: EACH(((cell *)data)[k] = rounded[k]);
+  }
+}
+
+void buffer_write(buffer *b, int64_t first, int64_t count, cell *from) {
+  size_t start = (size_t)first * width_of(b);
+  cells_round(b->type.element, from, from, count);
+  encode(b, from, b->data + start, count);
+  memcpy(b->copy + start, b->data + start, (size_t)count * width_of(b));
+}
+
+/* Integers always start at zero, since a kernel may index by them. */
+static void buffer_fill(const buffer *b, double x) {
+  cell same[CHUNK];
+  cells_fill(same, MIN(b->count, CHUNK), dtype_is_float(b->type.element) ? (cell){.f = x} : (cell){.i = 0});
+  for (int64_t k = 0; k < b->count; k += CHUNK)
+    encode(b, same, b->data + (size_t)k * width_of(b), MIN(b->count - k, CHUNK));
+}
+
+static void buffer_load(const buffer *b, const cell *from) {
+  memset(b->data - GUARD_BYTES, GUARD_BYTE, b->bytes + 2 * (size_t)GUARD_BYTES);
+  if (!from || !b->count) return;
+  layout where = b->where;
+  layout_merge(&where);
+  cursor next;
+  cursor_start(&next, &where, 0);
+  for (int64_t k = 0, run = 0; k < b->count; k += run, cursor_advance(&next, run)) {
+    run = where.stride[where.rank - 1] == 1 ? cursor_run(&next, b->count) : 1;
+    encode(b, from + k, b->data + (size_t)next.offset * width_of(b), run);
+  }
+}
+
+/* The nearest number of the type that is not below `x`. */
+static double at_least(dtype t, double x) {
+  double rounded = dtype_round(t, x);
+  return rounded >= x ? rounded
+                      : dtype_round(t, x + fmax(fabs(x) * dtype_epsilon(t) / 2, cell_from_bits(t, 1).f));
+}
+
+static void fit_tensor(const buffer *b, cell *x) {
+  dtype t = b->type.element;
+  cells_round(t, x, x, b->count);
+  if (dtype_is_float(t) && b->declared->low < b->declared->high && !b->declared->values) {
+    double low = at_least(t, b->declared->low), high = -at_least(t, -b->declared->high);
+    for (int64_t k = 0; k < b->count; k++) x[k].f = CLAMP(x[k].f, low, high);
+  }
+  int64_t row =
+      b->count && b->where.rank && b->where.stride[0] == 0 ? b->count / b->where.extent[0] : b->count;
+  for (int64_t k = row; k < b->count; k++) x[k] = x[k - row];
+}
+
+void compiled_fit(const compiled *c, cell **at) {
+  for (int i = 0; i < c->inputs.n; i++) fit_tensor(&c->inputs.at[i], *at++);
+  for (int i = 0; i < c->cotangents.n; i++)
+    if (c->cotangents.at[i].data) fit_tensor(&c->cotangents.at[i], *at++);
+}
+
 void compiled_load(compiled *c, point at) {
-  load(c->inputs, c->kernel->input_count, at);
-  load(c->cotangents, c->kernel->output_count, at + c->kernel->input_count);
-  load(c->gradients, c->kernel->input_count, nullptr);
-  load(c->outputs, c->kernel->output_count, nullptr);
+  const buffer_list *lists[] = {&c->inputs, &c->cotangents, &c->gradients, &c->outputs};
+  for (size_t n = 0; n < G_N_ELEMENTS(lists); n++)
+    for (const buffer *b = lists[n]->at; b < lists[n]->at + lists[n]->n; b++) {
+      if (b->data) buffer_load(b, n < 2 ? *at++ : nullptr);
+      if (b->data && n < 2) memcpy(b->copy, b->data, b->bytes);
+    }
   c->offence = nullptr;
 }
 
@@ -142,54 +223,106 @@ static bool is_intact(const unsigned char *guard) {
   return guard[0] == GUARD_BYTE && memcmp(guard, guard + 1, GUARD_BYTES - 1) == 0;
 }
 
-static void inspect(compiled *c, const char *who, const buffer *list, int count, bool read_only) {
-  for (const buffer *b = list; b < list + count; b++) {
+static void inspect(compiled *c, const char *who, const buffer_list *list, bool read_only) {
+  for (const buffer *b = list->at; b < list->at + list->n; b++) {
     if (!b->data) continue;
     if (!is_intact(b->data + b->bytes)) compiled_accuse(c, (reason){REASON_WRITES_PAST, b->name, who});
     if (!is_intact(b->data - GUARD_BYTES)) compiled_accuse(c, (reason){REASON_WRITES_BEFORE, b->name, who});
-    if (read_only && memcmp(b->data, b->copy, b->bytes) != 0)
+    if (read_only && !has_role(b, VJPCHECK_SCRATCH) && memcmp(b->data, b->copy, b->bytes) != 0)
       compiled_accuse(c, (reason){REASON_CHANGES_INPUT, b->name, who});
   }
 }
 
-static void **addresses(const buffer *list, void **room) {
-  for (int i = 0; i < VJPCHECK_MAX_TENSORS; i++) room[i] = list[i].data;
-  return room;
+static void **addresses(const buffer_list *list) {
+  for (int i = 0; i < list->n; i++) list->addresses[i] = list->at[i].data;
+  return list->addresses;
+}
+
+static void tell_watch(const compiled *c) {
+  if (c->watch) c->watch();
 }
 
 bool compiled_forward(compiled *c, double start) {
-  const vjpcheck_kernel *k = c->kernel;
-  void *inputs[VJPCHECK_MAX_TENSORS], *outputs[VJPCHECK_MAX_TENSORS];
   if (c->offence) return false;
-  for (int i = 0; i < k->output_count; i++) buffer_fill(&c->outputs[i], start);
-  int32_t status = k->forward(k->context, (const void *const *)addresses(c->inputs, inputs),
-                              addresses(c->outputs, outputs));
-  if (status) compiled_accuse(c, (reason){REASON_GIVES_UP, "forward", .numbers = {status}});
-  inspect(c, "forward", c->inputs, k->input_count, true);
-  inspect(c, "forward", c->outputs, k->output_count, false);
+  for (int i = 0; i < c->outputs.n; i++)
+    buffer_fill(&c->outputs.at[i], has_flag(c, VJPCHECK_FORWARD_ACCUMULATES) ? 0 : start);
+  tell_watch(c);
+  c->refusal =
+      c->forward(c->kernel->context, (const void *const *)addresses(&c->inputs), addresses(&c->outputs));
+  tell_watch(c);
+  inspect(c, "forward", &c->inputs, true);
+  inspect(c, "forward", &c->outputs, false);
+  return !c->offence && !c->refusal;
+}
+
+bool compiled_backward(compiled *c, double start, int only, bool in_place) {
+  if (c->offence) return false;
+  void **cotangents = addresses(&c->cotangents), **gradients = addresses(&c->gradients);
+  for (int i = 0; i < c->gradients.n; i++) {
+    buffer_fill(&c->gradients.at[i], start);
+    if (only >= 0 && i != only) gradients[i] = nullptr;
+  }
+  for (const buffer *y = c->outputs.at; y < c->outputs.at + c->outputs.n; y++) {
+    if (has_role(y, VJPCHECK_SCRATCH)) buffer_fill(y, NAN);
+    memcpy(y->copy, y->data, y->bytes);
+  }
+  if (in_place) cotangents[0] = memcpy(gradients[0], cotangents[0], c->cotangents.at[0].bytes);
+  tell_watch(c);
+  int32_t status = c->kernel->backward(c->kernel->context, (const void *const *)addresses(&c->inputs),
+                                       (const void *const *)addresses(&c->outputs),
+                                       (const void *const *)cotangents, gradients);
+  tell_watch(c);
+  if (status) compiled_accuse(c, (reason){REASON_GIVES_UP, "backward", .numbers = {status}});
+  inspect(c, "backward", &c->inputs, true);
+  inspect(c, "backward", &c->outputs, true);
+  inspect(c, "backward", &c->cotangents, true);
+  inspect(c, "backward", &c->gradients, false);
   return !c->offence;
 }
 
-bool compiled_backward(compiled *c, double start, uint32_t wanted, bool in_place) {
-  const vjpcheck_kernel *k = c->kernel;
-  void *inputs[VJPCHECK_MAX_TENSORS], *outputs[VJPCHECK_MAX_TENSORS];
-  void *cotangents[VJPCHECK_MAX_TENSORS], *gradients[VJPCHECK_MAX_TENSORS];
-  if (c->offence) return false;
-  addresses(c->cotangents, cotangents);
-  addresses(c->gradients, gradients);
-  for (int i = 0; i < k->input_count; i++) {
-    buffer_fill(&c->gradients[i], start);
-    if (!(wanted >> i & 1)) gradients[i] = nullptr;
+void compiled_jitter_outputs(compiled *c, uint64_t seed, double ulps) {
+  for (buffer *y = c->outputs.at; y < c->outputs.at + c->outputs.n; y++) {
+    dtype t = y->type.element;
+    if (!dtype_is_float(t) || has_role(y, VJPCHECK_SCRATCH)) continue;
+    g_autofree cell *x = g_new(cell, y->count + 1);
+    buffer_read(y, x);
+    double least = cell_from_bits(t, 1).f;
+    for (int64_t k = 0; k < y->count; k++) {
+      double ulp = fmax((cell){.i = x[k].i & (cell){.f = INFINITY}.i}.f * dtype_epsilon(t), least);
+      if (isfinite(x[k].f))
+        x[k].f += mix(seed + (uint64_t)(y - c->outputs.at), (uint64_t)k) % 2 ? ulps * ulp : -ulps * ulp;
+    }
+    buffer_write(y, 0, y->count, x);
   }
-  for (buffer *y = c->outputs; y < c->outputs + k->output_count; y++) memcpy(y->copy, y->data, y->bytes);
-  if (in_place) cotangents[0] = memcpy(c->gradients[0].data, cotangents[0], c->cotangents[0].bytes);
-  int32_t status = k->backward(k->context, (const void *const *)addresses(c->inputs, inputs),
-                               (const void *const *)addresses(c->outputs, outputs),
-                               (const void *const *)cotangents, gradients);
-  if (status) compiled_accuse(c, (reason){REASON_GIVES_UP, "backward", .numbers = {status}});
-  inspect(c, "backward", c->inputs, k->input_count, true);
-  inspect(c, "backward", c->outputs, k->output_count, true);
-  inspect(c, "backward", c->cotangents, k->output_count, true);
-  inspect(c, "backward", c->gradients, k->input_count, false);
-  return !c->offence;
+}
+
+yield yield_new(const compiled *c, arena *memory) {
+  yield y = {arena_array(memory, cell *, c->outputs.n), arena_array(memory, cell *, c->inputs.n)};
+  for (int i = 0; i < c->outputs.n; i++)
+    y.outputs[i] = arena_array(memory, cell, c->cotangents.at[i].count + 1);
+  for (int i = 0; i < c->inputs.n; i++)
+    y.gradients[i] = arena_array(memory, cell, c->gradients.at[i].count + 1);
+  return y;
+}
+
+bool compiled_take_outputs(const compiled *c, const yield *into) {
+  bool finite = true;
+  for (int i = 0; i < c->outputs.n; i++) {
+    buffer_decode(&c->outputs.at[i], c->outputs.at[i].data, into->outputs[i], c->cotangents.at[i].count);
+    finite &= cells_are_finite(into->outputs[i], c->cotangents.at[i].count);
+  }
+  return finite;
+}
+
+void compiled_take_gradients(const compiled *c, const yield *into) {
+  for (int i = 0; i < c->inputs.n; i++) buffer_read(&c->gradients.at[i], into->gradients[i]);
+}
+
+bool compiled_run(compiled *c, point at, double start, const yield *into) {
+  compiled_load(c, at);
+  if (!compiled_forward(c, start) || !compiled_take_outputs(c, into) ||
+      !compiled_backward(c, has_flag(c, VJPCHECK_ACCUMULATES) ? 0 : start, -1, false))
+    return false;
+  compiled_take_gradients(c, into);
+  return true;
 }

@@ -21,6 +21,8 @@ constexpr double DIFFERING_COST = 100;
 constexpr double SPECIAL_COST = 6;
 constexpr double EDGE_COST = 100;
 constexpr double STEERING_COST = 60;
+/* A point of a kernel, at which the reference's rounding is bounded too. */
+constexpr double BOUNDING_COST = 5;
 
 /* Every count of points but 1 matters: at each point, half of a ReLU's units are hidden. */
 enum { MOST_POINTS = 48, PERSISTENCE = 3, LEAST_ATTEMPTS = 4, FEW_ATTEMPTS = 12 };
@@ -28,28 +30,42 @@ enum { UNROLLED_NODES = 400000, MOST_SPARE_POINTS = 500 };
 enum { LEAST_SPECIAL = 2, MOST_SPECIAL = 48, LEAST_EDGES = 3, MOST_EDGES = 144, LARGE_POINTS = 15 };
 /* A kink that takes three conditions to enter shows on one side in eight, or fewer. */
 enum { LEAST_SIDES = 8, MOST_SIDES = 1000, LEAST_TRIES = 16, MOST_TRIES = 200 };
+enum { KERNEL_POINTS = 13, KERNEL_SPECIAL = 12, KERNEL_LARGE = 5 };
 enum { MOST_SAMPLES = 24, FEW_SAMPLES = 6, LEAST_DOMAIN_TRIES = 6, MOST_DOMAIN_TRIES = 4000 };
 
-static const effort COMPILED_EFFORT = {.points = 3,
-                                       .attempts = FEW_ATTEMPTS,
-                                       .thorough_points = 3,
-                                       .failing_points = 1,
-                                       .edge_points = 4,
-                                       .large_points = 2,
-                                       .domain_tries = MOST_DOMAIN_TRIES,
-                                       .relaxed_points = 4};
+static const effort BLACK_BOX_EFFORT = {.points = 3,
+                                        .attempts = FEW_ATTEMPTS,
+                                        .thorough_points = 3,
+                                        .failing_points = 1,
+                                        .special_points = 2,
+                                        .edge_points = 4,
+                                        .large_points = 4,
+                                        .domain_tries = MOST_DOMAIN_TRIES,
+                                        .relaxed_points = 4};
 
 static int affordable(double work, double each, int least, int most) {
   return (int)CLAMP(work / (each + 1), least, most);
 }
 
+/* A kernel is fuzzed over thousands of sizes, so it gets one point of each style and of each special kind. */
+static effort for_kernel(effort e) {
+  e.points = MIN(e.points, KERNEL_POINTS);
+  e.special_points = MIN(e.special_points, KERNEL_SPECIAL);
+  e.edge_points = MIN(e.edge_points, 2 * KERNEL_SPECIAL);
+  e.large_points = MIN(e.large_points, KERNEL_LARGE);
+  e.spare_points = MIN(e.spare_points, KERNEL_POINTS);
+  e.failing_points = 1;
+  e.full_jacobian = false;
+  return e;
+}
+
 effort effort_of(const problem *p) {
-  if (p->compiled) return COMPILED_EFFORT;
+  if (is_black_box(p)) return BLACK_BOX_EFFORT;
   bool large = p->work > LARGE_WORK || p->elements > LARGE_ELEMENTS, quick = p->is_bridge;
   bool chooses = p->options.oracle == ORACLE_AUTO;
-  double point_work = p->work + ELEMENT_WORK * p->elements;
+  double point_work = (p->compiled ? BOUNDING_COST : 1) * (p->work + ELEMENT_WORK * p->elements);
   int points = affordable(POINTS_WORK, point_work, 1, MOST_POINTS);
-  return (effort){
+  effort e = {
       .points = quick ? 1 : points,
       .attempts = quick ? FEW_ATTEMPTS : MAX(PERSISTENCE * points, LEAST_ATTEMPTS),
       .thorough_points = 1,
@@ -78,4 +94,5 @@ effort effort_of(const problem *p) {
       .screens = large,
       .single_point = points == 1,
       .is_large = large};
+  return p->compiled ? for_kernel(e) : e;
 }

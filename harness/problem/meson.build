@@ -1,4 +1,5 @@
 sources += files(
+  'compiled.c',
   'compiled_buffers.c',
   'effort.c',
   'forms.c',

@@ -59,12 +59,15 @@ void problem_finish(problem *p) {
   order_claims(p);
   find_opaque_claims(p);
 
-  values inputs = NO_VALUES, gradients = problem_claimed(p);
+  values inputs = NO_VALUES;
   for (int i = 0; i < p->claim_count; i++) values_push(g, &inputs, p->claims[i].input);
   values references = reverse_mode(g, p->outputs, p->cotangents, inputs, &p->trace);
-  for (int i = 0; i < p->claim_count; i++) p->claims[i].reference = references.at[i];
+  for (int i = 0; i < p->claim_count; i++) {
+    p->claims[i].reference = references.at[i];
+    if (p->compiled) p->claims[i].emitted = references.at[i];
+  }
   p->forward_work = graph_work(g, p->outputs);
-  p->work = graph_work(g, values_append(g, p->outputs, values_append(g, references, gradients)));
+  p->work = graph_work(g, values_append(g, p->outputs, values_append(g, references, problem_claimed(p))));
   p->effort = effort_of(p);
 }
 

@@ -58,7 +58,9 @@ typedef struct {
   const void *definition;
   int first_point;
 
-  compiled *compiled; /* if set, `g` has arguments alone, and there is no reference */
+  /* If set, it gives the gradients, and each claim's `emitted` only holds a place. Without a reference, `g`
+   * has arguments alone. */
+  compiled *compiled;
 
   /* Set by problem_finish. The arrays cover the first `known` values. */
   int known;
@@ -72,7 +74,9 @@ typedef struct {
 /* Loops whose count depends on the data are unrolled for `at`, which may be null. The files, and what the
  * options point to, must outlive the problem. */
 problem *problem_read(const programs *files, const check_options *options, point at, GError **error);
-problem *problem_of_kernel(const vjpcheck_kernel *kernel, const check_options *options, GError **error);
+/* `reference` is the graph of its forward, or null. */
+problem *problem_of_kernel(const vjpcheck_kernel *kernel, const graph *reference,
+                           const check_options *options, GError **error);
 void problem_free(problem *p);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(problem, problem_free)
 
@@ -96,6 +100,8 @@ static inline const node *argument_at(const problem *p, int i) {
 }
 static inline int64_t claim_size(const problem *p, int i) { return count_of(p->g, p->claims[i].input); }
 static inline bool in_forward(const problem *p, value v) { return v < p->known && p->forward[v]; }
+
+static inline bool is_black_box(const problem *p) { return p->compiled && !p->outputs.n; }
 
 /* Whether this is a step's parameter that no result updates. It claims a gradient of zero. */
 static inline bool is_left_alone(const problem *p, const claim *c) {

@@ -22,6 +22,8 @@ typedef struct {
   double error;         /* the largest difference, over `largest` */
   double loosest;       /* the largest tolerance, unless they agree to within the floor */
   double precision;     /* the least share by which a whole tensor could be off and fail */
+  double blur;          /* the share of the wanted side's norm that rounding may account for */
+  int64_t sampled;      /* if not 0, both sides hold only so many of the elements */
   bool resolved;        /* they agree, by no more excuse than the cap allows */
   bool zero;            /* both are zero, up to rounding */
   bool unmeasurable;    /* the perturbations gave NaN where the two differ */
@@ -49,6 +51,17 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(comparer, comparer_clear)
 bool compare_all(comparer *c, point at, comparison *list, int count, GError **error);
 /* Whether the rounding of f64 alone moves the wanted sides by more than a negligible share. */
 bool is_volatile(const comparer *c, point at, const comparison *list, int count, GError **error);
+
+/* within_bounds.c: the same question, where each element comes with a bound on its rounding. */
+typedef struct {
+  const tensor_type *type;
+  const cell *bounds;   /* one that is not finite excuses anything */
+  const double *spread; /* more tolerance for each element, or null */
+  double floor;         /* and for all */
+} bounded;
+
+/* Fills in what is found. They are `resolved` if most of the wanted side's norm is held to a few digits. */
+void compare_within(comparison *x, const bounded *b);
 
 /* constants.c: chooses the unknowns so as to remove the differences in `list`. Gives each comparison that
  * some choice could mend, in `fitted`, both sides as they then are. */

@@ -90,7 +90,8 @@ void evidence_add_failure(evidence *e, point_kind kind, const visit *v, const ru
   e->is_settled = r->outcome == POINT_BROKEN || f.wrong == e->p->claim_count ||
                   e->failing_points >= e->p->effort.failing_points;
   if (!is_news && f.wrong <= e->most_wrong) return;
-  if (!e->is_settled || kind != AT_ORDINARY) f.where.at = (point)point_copy(e->p, r->at, e->points->memory);
+  if (!e->is_settled || kind != AT_ORDINARY || e->p->compiled)
+    f.where.at = (point)point_copy(e->p, r->at, e->points->memory);
   e->failures[e->failure_count++] = f;
   e->most_wrong = MAX(e->most_wrong, f.wrong);
   e->fresh = r;
@@ -121,7 +122,8 @@ void evidence_add(evidence *e, const visit *v, const ruling *r) {
   }
   if (r->outcome == POINT_DISPUTED)
     case_conclude(e->result, VERDICT_INCONCLUSIVE, &(reason){REASON_DISPUTED, .because = &r->why});
-  e->is_settled |= r->outcome == POINT_DISPUTED;
+  if (r->outcome == POINT_RANDOM) case_conclude(e->result, VERDICT_INCONCLUSIVE, &r->why);
+  e->is_settled |= r->outcome == POINT_DISPUTED || r->outcome == POINT_RANDOM;
   e->tied_points += r->outcome == POINT_TIED;
   if (r->outcome == POINT_DOUBTFUL && !e->doubt) e->doubt = reason_copy(e->points->memory, &r->why);
   if (!e->obstacle) e->obstacle = reason_copy(e->points->memory, &r->why);

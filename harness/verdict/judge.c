@@ -6,6 +6,7 @@
 void *judge_alloc(size_t size, judge base) {
   base.memory = arena_new();
   base.ruling = (ruling){.p = base.p, .claims = arena_array(base.memory, claim_ruling, base.p->claim_count)};
+  base.kernel = base.p->compiled ? caller_new(base.p, base.memory) : nullptr;
   return memcpy(arena_zeroed(base.memory, size), &base, sizeof base);
 }
 
@@ -40,7 +41,38 @@ bool judge_move_to(judge *j, point at, GError **error) {
                          error);
 }
 
+const ruling *judge_call(judge *j, point at) {
+  const compiled *c = j->p->compiled;
+  caller_run(j->kernel, at);
+  if (c->offence)
+    return judge_rule(j, c->offence->kind == REASON_RANDOM ? POINT_RANDOM : POINT_BROKEN, *c->offence);
+  return c->refusal ? judge_rule(j, POINT_OUTSIDE, (reason){REASON_REFUSED, .numbers = {c->refusal}})
+                    : nullptr;
+}
+
+const ruling *judge_wrong_output(judge *j, const buffer *y, const mismatch *m) {
+  if (!caller_repeats(j->kernel, REPEATS)) return judge_rule(j, POINT_RANDOM, *j->p->compiled->offence);
+  return judge_rule(j, POINT_BROKEN,
+                    (reason){REASON_WRONG_OUTPUT,
+                             y->name,
+                             nullptr,
+                             {m->emitted, m->reference, m->tolerance, (double)m->count},
+                             m->element});
+}
+
+bool judge_move_with_claims(judge *j, point at, GError **error) {
+  if (!judge_move_to(j, at, error)) return false;
+  if (!j->kernel) return true;
+  for (int i = 0; i < j->p->claim_count; i++) j->own[i] = j->kernel->got.gradients[j->p->claims[i].index];
+  return !judge_call(j, at) && j->kernel->has_run;
+}
+
 const ruling *judge_point(judge *j, const visit *v, GError **error) {
+  visit fitted = *v;
+  if (j->kernel) {
+    caller_fit(j->kernel, &fitted.at, &fitted.plain);
+    v = &fitted;
+  }
   memset(j->ruling.claims, 0, sizeof(claim_ruling) * (size_t)j->p->claim_count);
   j->ruling.at = v->at;
   GError *failure = nullptr;
@@ -67,8 +99,31 @@ void judge_convict(judge *j, int i, reason looks_like) {
   j->ruling.claims[i] = (claim_ruling){SHOWS_WRONG, NAN, .looks_like = reason_copy(j->memory, &looks_like)};
 }
 
+values scope_watch(scope seen, const problem *p, int *branch_count) {
+  values watched = seen.branches ? coverage_watch(seen.branches, p) : NO_VALUES;
+  *branch_count = watched.n;
+  return seen.power ? values_append(p->g, watched, power_watch(seen.power, p)) : watched;
+}
+
+/* A side is only shown where every gradient could have shown a fault on it. */
+void scope_add(scope seen, const ruling *r, point watched, int branch_count) {
+  g_autofree double *precisions = g_new(double, r->p->claim_count);
+  bool is_clear = true;
+  for (int i = 0; i < r->p->claim_count; i++) {
+    showing shows = r->claims[i].shows;
+    is_clear &= shows != SHOWS_SWAMPED && shows != SHOWS_BLURRED;
+    precisions[i] = shows == SHOWS_RIGHT                        ? r->comparisons[i].precision
+                    : shows == SHOWS_ZERO && !r->claims[i].dead ? POWER_CANCELS
+                                                                : INFINITY;
+  }
+  if (is_clear) coverage_add(seen.branches, watched);
+  power_add(seen.power, watched + branch_count, precisions);
+}
+
 double special_precision(const problem *p) {
-  return MAX(SPECIAL_SHARE, SPECIAL_ROUNDINGS * coarsest_rounding(p->g, nullptr)) + p->options.rtol;
+  double coarsest =
+      fmax(coarsest_rounding(p->g, nullptr), p->compiled ? dtype_epsilon(p->compiled->coarsest) / 2 : 0);
+  return MAX(SPECIAL_SHARE, SPECIAL_ROUNDINGS * coarsest) + p->options.rtol;
 }
 
 /* A loop whose count depends on the data makes another problem of each point. */
@@ -137,7 +192,8 @@ static const ruling *rule_unrolled(judge *base, const visit *v, GError **error) 
 
 judge *judge_new(const sampler *points, scope seen) {
   const problem *p = points->p;
-  if (p->compiled) return compiled_judge_new(p);
+  if (p->compiled)
+    return is_black_box(p) ? black_box_judge_new(p, nullptr) : kernel_judge_new(p, points->roles, seen);
   if (!p->data_loop_line) return reference_judge_new(p, points->roles, seen);
   loop_judge *j = judge_alloc(sizeof *j, (judge){.p = p, .rule = rule_unrolled, .clear = forget_unrolling});
   j->roles = points->roles;

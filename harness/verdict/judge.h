@@ -3,6 +3,7 @@
 
 #include "harness/points/branches.h"
 #include "harness/verdict/agreement.h"
+#include "harness/verdict/caller.h"
 #include "harness/verdict/power.h"
 
 typedef enum {
@@ -14,6 +15,7 @@ typedef enum {
   POINT_DOUBTFUL, /* a claim differs, but differences cannot resolve the reference */
   POINT_DISPUTED, /* the oracles disagree */
   POINT_BROKEN,   /* the forward differs from its definition, or a kernel misuses its buffers */
+  POINT_RANDOM,   /* a kernel's forward does not repeat itself */
 } point_outcome;
 
 /* What a point shows of one gradient. */
@@ -62,7 +64,9 @@ struct judge {
   arena *memory;
   const problem *p;
   const ruling *(*rule)(judge *j, const visit *v, GError **error);
-  void (*clear)(judge *j); /* or null */
+  void (*clear)(judge *j);              /* or null */
+  void (*explain)(judge *j, int claim); /* if set, only this fills in a ruling's comparison */
+  caller *kernel;                       /* if the problem is a compiled kernel */
   ruling ruling;
   values wanted; /* the oracle's tape, the outputs, their cotangents, and then the judge's own */
   plan *plan;
@@ -74,6 +78,11 @@ typedef struct {
   coverage *branches;
   power *power;
 } scope;
+
+/* The values that both watch, of which the first `branch_count` are for the branches. */
+values scope_watch(scope seen, const problem *p, int *branch_count);
+/* Adds a point, where `watched` holds those. */
+void scope_add(scope seen, const ruling *r, point watched, int branch_count);
 
 /* For ordinary points. It adds them to `seen`, whose parts may be null. */
 judge *judge_new(const sampler *points, scope seen);
@@ -100,6 +109,15 @@ void judge_convict(judge *j, int i, reason looks_like);
 judge *reference_judge_new(const problem *p, const role *roles, scope seen);
 /* The share of a gradient by which a claim must differ at a special point. */
 double special_precision(const problem *p);
-judge *compiled_judge_new(const problem *p);
+/* Moves it as above, where its own values start with the claims. A kernel is then called for those. */
+bool judge_move_with_claims(judge *j, point at, GError **error);
+/* Calls its kernel at the point. Returns a ruling if the kernel refuses that, or breaks a promise. */
+const ruling *judge_call(judge *j, point at);
+const ruling *judge_wrong_output(judge *j, const buffer *y, const mismatch *m);
+judge *kernel_judge_new(const problem *p, const role *roles, scope seen);
+/* Whether a value inside the forward may be rounded to a narrow type, and so cross a threshold. */
+bool rounds_on_the_way(const problem *p);
+/* With `usual`, it is for special points, where only a gross error counts. */
+judge *black_box_judge_new(const problem *p, const double *usual);
 /* judge_overflow.c: the hook that makes each value infinite, or zero, where its declared type would. */
 copy_hook within_type;

@@ -141,7 +141,7 @@ static const ruling *rule_at_edge(judge *base, const visit *v, GError **error) {
   edge_judge *j = (edge_judge *)base;
   const problem *p = base->p;
   j->at = v->at;
-  if (!judge_move_to(base, v->at, error)) return &base->ruling;
+  if (!judge_move_with_claims(base, v->at, error)) return &base->ruling;
   bool finite = true, comparable = true;
   for (int i = 0; i < p->claim_count; i++) {
     finite &= cells_are_finite(j->base.own[i], claim_size(p, i));

@@ -13,8 +13,6 @@ typedef struct {
   const double *usual;
 } overflow_judge;
 
-static double largest_finite(dtype t) { return cell_from_bits(t, cell_to_bits(t, dtype_highest(t)) - 1).f; }
-
 static bool has_a_range(const node *n) {
   return dtype_is_float(n->type.element) && n->type.element != F64 && !op_is_view(n->op) &&
          n->op != OP_CONSTANT;
@@ -23,7 +21,7 @@ static bool has_a_range(const node *n) {
 static value with_overflow(graph *g, const node *n, values operands, void *unused) {
   value v = n->in.n ? graph_copy_node(g, n, operands) : n->id;
   if (!has_a_range(n)) return v;
-  value is_past = op_compare_to(g, GT, op_unary(g, OP_ABS, v), largest_finite(n->type.element));
+  value is_past = op_compare_to(g, GT, op_unary(g, OP_ABS, v), dtype_largest(n->type.element));
   return op_select(g, is_past, op_scale(g, v, INFINITY), v);
 }
 
@@ -41,7 +39,7 @@ static bool truth_fits(const overflow_judge *j) {
     fits &= relative_distance(j->base.own[p->claim_count + i], j->base.outputs[i],
                               count_of(p->g, p->outputs.at[i]), 1) <= FITTING_FORWARD;
   for (int i = 0; i < p->claim_count; i++) {
-    double most = largest_finite(element_of(p->g, p->claims[i].input)) / GRADIENT_HEADROOM;
+    double most = dtype_largest(element_of(p->g, p->claims[i].input)) / GRADIENT_HEADROOM;
     for (int64_t k = 0; k < claim_size(p, i); k++)
       fits &= fabs(j->base.own[i][k].f) * fabs(p->claims[i].multiple) <= most;
   }

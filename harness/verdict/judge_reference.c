@@ -171,23 +171,6 @@ static void rule_on_claim(reference_judge *j, int i) {
   r->claims[i].size = fmax(x->mean, shows == SHOWS_RIGHT ? 0 : x->loosest / SPECIAL_SHARE);
 }
 
-/* A side is only shown where every gradient could have shown a fault on it. */
-static void add_to_scope(const reference_judge *j) {
-  const ruling *r = &j->base.ruling;
-  g_autofree double *precisions = g_new(double, r->p->claim_count);
-  bool is_clear = true;
-  for (int i = 0; i < r->p->claim_count; i++) {
-    showing shows = r->claims[i].shows;
-    is_clear &= shows != SHOWS_SWAMPED && shows != SHOWS_BLURRED;
-    precisions[i] = shows == SHOWS_RIGHT                        ? r->comparisons[i].precision
-                    : shows == SHOWS_ZERO && !r->claims[i].dead ? POWER_CANCELS
-                                                                : INFINITY;
-  }
-  point watched = j->base.outputs + j->comparer.roots.n;
-  if (is_clear) coverage_add(j->seen.branches, watched);
-  power_add(j->seen.power, watched + j->branch_watches, precisions);
-}
-
 static const ruling *rule_by_reference(judge *base, const visit *v, GError **error) {
   reference_judge *j = (reference_judge *)base;
   const problem *p = base->p;
@@ -202,7 +185,8 @@ static const ruling *rule_by_reference(judge *base, const visit *v, GError **err
   const ruling *doubt = look_for_doubt(j, v, error);
   if (*error || doubt) return doubt;
   for (int i = 0; i < p->claim_count; i++) rule_on_claim(j, i);
-  if (j->seen.power) add_to_scope(j);
+  if (j->seen.power)
+    scope_add(j->seen, &base->ruling, base->outputs + j->comparer.roots.n, j->branch_watches);
   return judge_rule_by_claims(base);
 }
 
@@ -220,9 +204,7 @@ judge *reference_judge_new(const problem *p, const role *roles, scope seen) {
   graph *g = p->g;
   arena *memory = j->base.memory;
   ruling *r = &j->base.ruling;
-  values watched = seen.branches ? coverage_watch(seen.branches, p) : NO_VALUES, gradients = NO_VALUES;
-  j->branch_watches = watched.n;
-  if (seen.power) watched = values_append(g, watched, power_watch(seen.power, p));
+  values watched = scope_watch(seen, p, &j->branch_watches), gradients = NO_VALUES;
   r->comparisons = arena_array(memory, comparison, 2 * p->claim_count + p->outputs.n);
   for (const claim *c = p->claims; c < p->claims + p->claim_count; c++) {
     value terms = term_sizes(g, c->reference);

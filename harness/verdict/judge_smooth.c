@@ -98,7 +98,7 @@ static bool find_suspects(smooth_judge *j) {
   if (!run_beside(j)) return false;
   for (int i = 0; i < p->claim_count; i++)
     memcpy(j->limit[i], reference_beside(j, i), sizeof(cell) * (size_t)claim_size(p, i));
-  if (!judge_move_to(&j->base, (point)j->at, j->error)) return false;
+  if (!judge_move_with_claims(&j->base, (point)j->at, j->error)) return false;
   j->base.ruling.outcome = POINT_AGREES;
   j->steepest = 0;
   bool any = false;

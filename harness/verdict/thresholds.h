@@ -152,8 +152,55 @@ constexpr double GRADIENT_HEADROOM = 2;
 /* An overflow that leaves a gradient finite counts by the same measure, as a share of its largest entry. */
 constexpr double OVERFLOW_SHARE = 1e-2;
 
-/* ---- Compiled kernels, whose backward may lose half of its digits. ---- */
+/* ---- Compiled kernels. ---- */
 
+/* Called in another way, it may differ by half of its digits, and by this many ulps of its largest gradient.
+ */
+constexpr double CANCELLED_ULPS = 64;
+/* Before a failure is believed, the forward must repeat itself so often: a dropout of few elements may do so
+ * once. */
+enum { REPEATS = 8 };
+
+/* ---- Against a reference. ---- */
+
+/* Half ulps for each op: fast exponentials and reciprocals err by several, and one op may be written as two.
+ */
+constexpr double KERNEL_OP_ULPS = 8;
+/* Of a tensor's largest entry, for every element: 1 - tanh^2 and 1 + erf lose that much where they cancel. */
+constexpr double OTHER_FORMULA_ULPS = 16;
+/* An element is seen if its tolerance is under this share of it, so that any lost term or wrong sign would
+ * show. */
+constexpr double SEEN_SHARE = 0.25;
+/* Saved values are moved by this many ulps, so that the change shows through the gradient's own rounding.
+ * What one ulp does, which is twice their rounding, counts the second number of times. More samples will not
+ * explain a difference that is past the third number of times the largest such change. */
+constexpr double SAVED_ULPS = 8;
+constexpr double SAVED_MARGIN = 2;
+constexpr double SAVED_HOPELESS = 8;
+enum { LEAST_SAVED_SAMPLES = 6, MOST_SAVED_SAMPLES = 32 };
+
+/* ---- Without one, where the backward may lose half of its digits. ---- */
+
+/* In a narrow type it loses fewer: this many ulps. */
+constexpr double NARROW_ULPS = 2;
+/* No confirmation is coarser than this. */
+constexpr double COARSEST_CONFIRMATION = 0.1;
+/* A gradient that has shrunk, as in a function's tail, is judged as if it were this share of its usual size.
+ */
+constexpr double TAIL_SHARE = 1.0 / 16;
+/* At special points a clamp or a lost term is sought, which is past this share; and large values lose digits.
+ */
+constexpr double GROSS_SHARE = 0.05;
+/* A refuted claim must stay within this share of the difference across the window. Otherwise the
+ * function has features that no window resolves. */
+constexpr double STEADY_SHARE = 0.25;
+/* A jump in the forward is past this many times its rounding and its slope. As a share of a typical output,
+ * one past each of the next three is the rounding of that type, and one past the last is meant. */
+constexpr double JUMP_MARGIN = 16;
+constexpr double F32_JUMP = 0x1p-40;
+constexpr double F16_JUMP = 0x1p-13;
+constexpr double BF16_JUMP = 0x1p-9;
+constexpr double MEANT_JUMP = 0x1p-3;
 /* Its noise is this many deviations, which a million elements do not reach by chance. */
 constexpr double NOISE_DEVIATIONS = 8;
 /* A confirmation must be good to so many times those lost digits, and need not be better than the second. */

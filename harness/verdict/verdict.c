@@ -59,13 +59,18 @@ static bool may_pass(const evidence *e) {
   return !e->error && (e->result->verdict == VERDICT_PASS || e->result->verdict == VERDICT_INCONCLUSIVE);
 }
 
-/* null for the evidence's own. A compiled kernel has no reference to leave aside, so that serves throughout.
- */
+/* null for the evidence's own. That of a kernel with a reference knows its types' ranges, and allows any
+ * slope at a tie; so it serves at every kind of point, and another only where ties are exact. */
 static judge *judge_for(evidence *e, point_kind kind) {
   static special_judge_maker *const makers[] = {nullptr, smooth_judge_new, overflow_judge_new, edge_judge_new,
                                                 overflow_judge_new};
-  if (e->p->compiled || kind == AT_ORDINARY || !may_pass(e)) return nullptr;
-  if (e->p->effort.is_large) g_clear_pointer(&e->judge, judge_free);
+  const problem *p = e->p;
+  if (kind == AT_ORDINARY || !may_pass(e)) return nullptr;
+  if (is_black_box(p)) return black_box_judge_new(p, e->usual);
+  if (p->compiled &&
+      (makers[kind] == overflow_judge_new || !special_points_matter(p) || rounds_on_the_way(p)))
+    return nullptr;
+  if (p->effort.is_large && !p->compiled) g_clear_pointer(&e->judge, judge_free);
   return makers[kind](e->points, e->usual);
 }
 
@@ -75,13 +80,14 @@ static bool visit_special(evidence *e, judge *j, point_kind kind, visit v) {
   v.thorough = true;
   const ruling *r = may_pass(e) ? judge_point(j ? j : e->judge, &v, &e->error) : nullptr;
   if (r) evidence_add_failure(e, kind, &v, r);
+  if (j && e->p->compiled && !is_black_box(e->p)) visit_special(e, nullptr, kind, v);
   return r && r->outcome == POINT_AGREES;
 }
 
 /* A zero may put a point outside the domain, and then another kind is tried in its place. */
 static void visit_exact_values(evidence *e, point_kind kind, int wanted) {
   g_autoptr(judge) j = judge_for(e, kind);
-  int visited = 0, most = e->p->compiled ? wanted : MAX(wanted, SPECIAL_ATTEMPTS);
+  int visited = 0, most = is_black_box(e->p) ? wanted : MAX(wanted, SPECIAL_ATTEMPTS);
   for (int n = 0; n < most && visited < wanted && may_pass(e); n++) {
     g_autoptr(arena) memory = arena_new();
     point plain = (point)point_copy(e->p, sampler_draw_scaled(e->points, 2 * n, 1), memory);
@@ -110,7 +116,7 @@ static void visit_rare_data(evidence *e) {
 }
 
 static bool visits_special_points(const problem *p) {
-  return p->flat && !p->options.no_edges && !p->data_loop_line;
+  return (p->flat || p->compiled) && !p->options.no_edges && !p->data_loop_line;
 }
 
 /* One that was saved may be of any kind. */
@@ -132,7 +138,7 @@ static void visit_special_points(evidence *e) {
   bool is_default = visits_special_points(p) && may_pass(e);
   if (is_default ? !may->is_large || special_points_matter(p) : p->options.edges && p->is_bridge)
     visit_exact_values(e, AT_EXACT_VALUES, may->special_points);
-  if (is_default && large_points_matter(p)) visit_large_values(e, AT_LARGE_VALUES);
+  if (is_default && (p->compiled || large_points_matter(p))) visit_large_values(e, AT_LARGE_VALUES);
   if (!p->options.edges) return;
   visit_exact_values(e, AT_EDGES, may->edge_points);
   visit_large_values(e, AT_HUGE_VALUES);
@@ -151,7 +157,7 @@ evidence *reach_verdict(sampler *points, case_result *result) {
     power_watch(e->seen.power, p);
   }
   evidence_conclude(e);
-  if (result->points && visits_special_points(p) && may_pass(e)) visit_rare_data(e);
+  if (result->points && visits_special_points(p) && !is_black_box(p) && may_pass(e)) visit_rare_data(e);
   if (points->extra && may_pass(e)) visit_extra(e);
   if (result->points) visit_special_points(e);
   case_report_error(result, e->error);

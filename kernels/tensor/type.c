@@ -1,5 +1,8 @@
 #include "kernels/tensor/type.h"
 
+#include "support/parallel.h"
+
+#include <float.h>
 #include <glib.h>
 #include <math.h>
 #include <string.h>
@@ -23,11 +26,38 @@ static int exponent_bias(dtype t) { return (1 << (dtypes[t].bits - dtypes[t].pre
 /* The exponent of x's leading bit; subnormals share that of the smallest normal. */
 static int exponent_of(dtype t, double x) { return MAX(ilogb(x), 1 - exponent_bias(t)); }
 
-double dtype_round(dtype t, double x) {
-  if (t == F64 || x == 0 || !isfinite(x)) return x;
-  int last_place = exponent_of(t, x) - dtypes[t].precision + 1;
-  double rounded = ldexp(nearbyint(ldexp(x, -last_place)), last_place);
-  return fabs(rounded) < ldexp(2, exponent_bias(t)) ? rounded : copysign(INFINITY, x);
+typedef struct {
+  int64_t least,
+      spare; /* as bits of an f64: the smallest normal; and 2^(the digits that the type lacks), less 1.0 */
+  double overflow;
+} rounder;
+
+static rounder rounder_for(dtype t) {
+  int64_t bias = exponent_bias(t), fraction_bits = DBL_MANT_DIG - 1;
+  return (rounder){(DBL_MAX_EXP - bias) << fraction_bits,
+                   (int64_t)(DBL_MANT_DIG - dtypes[t].precision) << fraction_bits,
+                   (cell){.i = (DBL_MAX_EXP + bias) << fraction_bits}.f};
+}
+
+/* Adding a power of two whose last place is the type's makes the hardware round there. */
+static inline double round_with(rounder r, double x) {
+  double size = fabs(x) > r.overflow ? r.overflow : fabs(x);
+  int64_t exponent = (cell){.f = size}.i & (cell){.f = INFINITY}.i;
+  double shift = (cell){.i = (int64_t)((uint64_t)MAX(exponent, r.least) + (uint64_t)r.spare)}.f;
+  size = size + shift - shift;
+  return copysign(size >= r.overflow ? INFINITY : size, x);
+}
+
+double dtype_round(dtype t, double x) { return t == F64 ? x : round_with(rounder_for(t), x); }
+
+VECTORIZED void cells_round(dtype t, const cell *from, cell *to, int64_t count) {
+  if (t == F64 || !dtype_is_float(t)) {
+    memmove(to, from, sizeof(cell) * (size_t)count);
+    return;
+  }
+  rounder r = rounder_for(t);
+#pragma omp simd
+  for (int64_t k = 0; k < count; k++) to[k].f = round_with(r, from[k].f);
 }
 
 int64_t dtype_wrap(dtype t, uint64_t bits) {
@@ -102,3 +132,5 @@ short_text dims_text(const dims *d) {
   g_strlcat(text.s, "]", sizeof text.s);
   return text;
 }
+
+double dtype_largest(dtype t) { return cell_from_bits(t, cell_to_bits(t, dtype_highest(t)) - 1).f; }

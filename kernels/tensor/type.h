@@ -30,6 +30,12 @@ int dtype_precision(dtype t);
 
 /* The nearest value of a float type, ties to even. */
 double dtype_round(dtype t, double x);
+/* The same for many, which may be rounded in place. Integers are copied. */
+/* Of a float type: the largest that is finite. */
+double dtype_largest(dtype t);
+void cells_round(dtype t, const cell *from, cell *to, int64_t count);
+/* The distance from 1 to the next float. */
+static inline double dtype_epsilon(dtype t) { return 2 / (double)(INT64_C(1) << dtype_precision(t)); }
 int64_t dtype_wrap(dtype t, uint64_t bits);
 /* The smallest and largest values: infinities for floats. */
 cell dtype_lowest(dtype t);

@@ -9,10 +9,15 @@ enum { QUICK = 4, DENSE = 16, MOST_WINDOWS = 16 };
  * worst case is a kink at 0: |t| leaves a misfit of 0.072 h and a slope that is off by 1, which makes 14. A
  * t^5 term makes 6.2, and white noise at the dense nodes 0.75 for each standard deviation. */
 constexpr double SLOPE_PER_MISFIT = 16;
+/* One-sided slopes that differ by more than this many times the resolution may be a kink, with the claim
+ * midway. */
+constexpr double SCREENED_BEND = 8;
 
-static double half_width(int window) { return ldexp(4, -2 * window); }
+double blackbox_half_width(int window) { return ldexp(4, -2 * window); }
 /* Below the square root of epsilon, noise swamps every slope. */
 static int window_count(const blackbox *b) { return MIN(MOST_WINDOWS, 3 - ilogb(b->epsilon) / 4); }
+
+double blackbox_narrowest(const blackbox *b) { return blackbox_half_width(window_count(b) - 1); }
 
 /* Takes the projections on 1 and t^2, or on t and t^3, out of the even or the odd part of the samples. Adds
  * what is left to `misfit`, and returns the coefficient of the lower power. */
@@ -34,7 +39,8 @@ static double project(const double *t, const double *part, int n, bool odd, doub
 }
 
 static estimate fit(const blackbox *b, int window, int n) {
-  double h = half_width(window), t[DENSE + 1] = {}, even[DENSE + 1] = {}, odd[DENSE + 1] = {}, misfit = 0;
+  double h = blackbox_half_width(window), t[DENSE + 1] = {}, even[DENSE + 1] = {}, odd[DENSE + 1] = {},
+         misfit = 0;
   for (int j = n; j > 0; j--) {
     /* Evenly spaced nodes could all round the same way, and hide the noise. */
     t[j] = (j - 0.3 * fmod(j * M_SQRT2, 1)) / n;
@@ -68,7 +74,19 @@ static bool stands(const estimate *fits, int count, int window) {
   return excludes_zero(e) && seconded;
 }
 
+/* Two evaluations that agree with the claim on each side need no error bar: noise or a kink would do so only
+ * by chance. The step balances rounding against curvature. */
+static estimate screen(const blackbox *b) {
+  double h = cbrt(b->epsilon) / 2, right = b->residual(b->context, h), left = b->residual(b->context, -h);
+  double slope = (right - left) / (2 * h), radius = b->quantum / h + b->allowance;
+  bool agrees = fabs(slope) <= radius && radius <= b->resolution &&
+                fabs(right + left) / h <= SCREENED_BEND * b->resolution;
+  return (estimate){agrees ? SLOPE_CONFIRMED : SLOPE_UNRESOLVED, slope, radius};
+}
+
 estimate blackbox_confirm(const blackbox *b, int *window) {
+  estimate quick = screen(b);
+  if (quick.verdict == SLOPE_CONFIRMED) return quick;
   int count = window_count(b), first = *window ? *window : count / 2, best = 0;
   estimate fits[MOST_WINDOWS] = {};
   bool suspect = false;
@@ -88,6 +106,8 @@ estimate blackbox_confirm(const blackbox *b, int *window) {
   for (int w = 0; suspect && w < count; w++)
     if (stands(fits, count, w) && (answer.verdict != SLOPE_REFUTED || fits[w].radius < answer.radius))
       answer = (estimate){SLOPE_REFUTED, fits[w].value, fits[w].radius};
+  for (int w = 0; answer.verdict == SLOPE_REFUTED && w < count; w++)
+    if (fabs(fits[w].value) > fits[w].radius) *window = w;
   return answer;
 }
 

@@ -19,8 +19,12 @@ typedef struct {
 } blackbox;
 
 /* The estimate is the slope of r, and its radius includes the allowance. `window` numbers the width to try
- * first, and is left at the one that worked; start it at 0. */
+ * first; start it at 0. It is left at one that confirmed the claim, or at the narrowest that told against it.
+ */
 estimate blackbox_confirm(const blackbox *b, int *window);
+double blackbox_half_width(int window);
+/* The half width of the narrowest window. */
+double blackbox_narrowest(const blackbox *b);
 
 /* Whether the slope of r stays bounded as the window narrows: true at a kink, false at a pole or a jump. */
 bool blackbox_is_bounded(const blackbox *b);

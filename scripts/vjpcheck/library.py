@@ -6,7 +6,7 @@ import os
 
 from vjpcheck.outcome import CheckError
 
-ABI = 1
+ABI = 2
 MAX_RANK = 8
 MAX_TENSORS = 16
 
@@ -37,7 +37,12 @@ class Tensor(c.Structure):
         ("low", c.c_double),
         ("high", c.c_double),
         ("values", c.c_void_p),
+        ("type", c.c_int32),
     ]
+
+
+class Reference(c.Structure):
+    _fields_ = [("stablehlo", c.c_char_p), ("built_in", c.c_char_p), ("build", c.c_void_p), ("forward", Forward)]
 
 
 class Kernel(c.Structure):
@@ -51,6 +56,9 @@ class Kernel(c.Structure):
         ("forward", Forward),
         ("backward", Backward),
         ("context", c.c_void_p),
+        ("input_list", c.POINTER(Tensor)),
+        ("output_list", c.POINTER(Tensor)),
+        ("reference", Reference),
     ]
 
 

@@ -155,7 +155,7 @@ Test(library, a_promise_to_accumulate_is_held_to) {
 Test(library, a_given_point_on_a_kink_is_inconclusive) {
   model m = {1, 1, 1, RELU};
   vjpcheck_kernel k = describe(&m);
-  k.inputs[0].values = (float[]){}, k.inputs[1].values = (float[]){1};
+  k.inputs[0].values = (float[]){0}, k.inputs[1].values = (float[]){1};
   cr_assert_eq(vjpcheck_check_kernel(&k, nullptr, nullptr, nullptr), VJPCHECK_INCONCLUSIVE);
 }
 
