@@ -39,6 +39,7 @@ sources += files(
   'tensor/pack_pattern.c',
   'tensor/pack_plan.c',
   'tensor/type.c',
+  'transform/as_run.c',
   'transform/bounds.c',
   'transform/decide.c',
   'transform/fold_constant.c',

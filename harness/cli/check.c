@@ -131,6 +131,8 @@ static bool parse_check_options(invocation *call, command_help help, GError **er
       OPTION("edges", NONE, o->edges, "Also visit kinks, borders of the domain, odd indices and huge values"),
       OPTION("no-edges", NONE, o->no_edges,
              "Visit no exact zeros, ties or thresholds, and look for no overflow"),
+      OPTION("accuracy", NONE, o->accuracy,
+             "Also evaluate in the declared types, and fail on avoidable loss"),
       OPTION("rtol", DOUBLE, o->rtol, "Allow this share of a gradient's largest entry", "X"),
       OPTION("straight-through", NONE, o->straight_through,
              "Rounding and sign are meant to have the slope 1"),

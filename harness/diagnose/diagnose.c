@@ -68,7 +68,7 @@ void diagnose(evidence *e) {
     const failure *f = &e->failures[i];
     if (f->kind == AT_ORDINARY || e->p->compiled)
       explain(e, f, !located && f->wrong == e->most_wrong, described, &error);
-    if (f->kind != AT_ORDINARY) note_values(e, f->where.at);
+    if (f->kind != AT_ORDINARY && f->kind != AS_RUN) note_values(e, f->where.at);
     if (f->kind != AT_ORDINARY && e->p->flat) locate_special_fault(e, f, &error);
     located |= f->wrong == e->most_wrong;
   }

@@ -185,7 +185,8 @@ void add_hints(evidence *e, GError **error) {
   else if (first->kind == AT_LARGE_VALUES)
     case_note(e->result, "it shows only at large inputs, of up to 40: if you never meet those, say so with "
                          "--range or --no-edges");
-  if (first->kind >= AT_EDGES) case_note(e->result, "it shows only under --edges");
+  if (first->kind == AT_EDGES || first->kind == AT_HUGE_VALUES)
+    case_note(e->result, "it shows only under --edges");
   if (first->kind != AT_ORDINARY) return;
   hint_at_factors(e->p, e->result);
   if (!e->p->options.tries_options || e->p->compiled) return;

@@ -1,9 +1,15 @@
 /* Locating a fault that shows only at a special point. The reference cannot clear lines there, so the
  * suspects are where the trouble starts: the decisions that are tied, or the ops that first give NaN or
- * infinity. */
+ * infinity, or lose the digits. */
 #include "harness/diagnose/diagnose.h"
 
 #include "kernels/ops/build.h"
+#include "kernels/transform/as_run.h"
+
+#include <math.h>
+
+/* An operand with this share of the claim's relative error has lost the digits before the op does. */
+constexpr double ALREADY_LOST = 0.125;
 
 static value test_for_tie(graph *g, const node *n) {
   bool binary = n->op == OP_COMPARE || n->op == OP_MAXIMUM || n->op == OP_MINIMUM;
@@ -57,6 +63,38 @@ static void keep_sources(const problem *p, value claimed, bool *trouble) {
   }
 }
 
+static value squares_of(graph *g, value v) {
+  return op_reduce_all(g, OP_ADD, op_square(g, op_convert(g, v, F64)));
+}
+
+/* Follows the worst operand back, as far as it is already about as far off as the claim. Marks the op at
+ * which that ends. null on an error. Free with g_free. */
+static bool *find_loss(const problem *p, value claimed, point at, GError **error) {
+  graph *g = p->g;
+  g_autofree value *as_run = g_new0(value, g->size);
+  graph_as_run(g, VALUES(claimed), as_run, nullptr);
+  values cone = values_floats(g, g, graph_postorder(g, VALUES(claimed), g->memory)), figures = NO_VALUES;
+  for (int i = 0; i < cone.n; i++) {
+    value v = cone.at[i], is_finite = op_unary(g, OP_IS_FINITE, v);
+    value off = squares_of(g, op_mask(g, is_finite, op_sub(g, as_run[v], v)));
+    values_push(g, &figures, op_div(g, off, op_shift(g, squares_of(g, op_mask(g, is_finite, v)), DBL_MIN)));
+  }
+  g_autoptr(plan) all = plan_new(g, figures, error);
+  if (!all || !plan_run(all, at, error)) return nullptr;
+  g_autofree double *off = g_new0(double, p->known);
+  for (int i = 0; i < cone.n; i++) off[cone.at[i]] = fmin(sqrt(plan_output(all, i)->f), INFINITY);
+  value worst = claimed;
+  for (value next = claimed; next;) {
+    const node *n = node_at(g, worst = next);
+    next = NO_VALUE;
+    for (int k = 0; k < n->in.n; k++)
+      if (off[n->in.at[k]] >= fmax(ALREADY_LOST * off[claimed], off[next])) next = n->in.at[k];
+  }
+  bool *trouble = g_new0(bool, p->known);
+  trouble[worst] = true;
+  return trouble;
+}
+
 void locate_special_fault(const evidence *e, const failure *f, GError **error) {
   const problem *p = e->p;
   int i = 0;
@@ -65,9 +103,10 @@ void locate_special_fault(const evidence *e, const failure *f, GError **error) {
   value claimed = p->claims[i].emitted;
   bool seeks_ties =
       wrong->looks_like->kind == REASON_WRONG_WHERE_SMOOTH || wrong->looks_like->kind == REASON_EDGE_TIE;
-  g_autofree bool *trouble = find_trouble(p, claimed, f, seeks_ties, error);
+  g_autofree bool *trouble = f->kind == AS_RUN ? find_loss(p, claimed, f->where.at, error)
+                                               : find_trouble(p, claimed, f, seeks_ties, error);
   if (!trouble) return;
-  if (!seeks_ties) keep_sources(p, claimed, trouble);
+  if (!seeks_ties && f->kind != AS_RUN) keep_sources(p, claimed, trouble);
   g_autofree bool *used = graph_cone(p->flat, p->flat->results);
   g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(int));
   g_autoptr(GHashTable) listed = g_hash_table_new(nullptr, nullptr);

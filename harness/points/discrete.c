@@ -14,7 +14,7 @@ constexpr double REPEATS = 0.125;
 /* Most numbers are counts. A few are times, and two of those can still be added in 32 bits. */
 constexpr double LARGEST_COUNT = 1e6;
 constexpr double LARGEST_NUMBER = 0x1p30;
-enum { ROOM_FOR_ENDS = 8, ALIKE_EVERY = 5, LARGEST_EVERY = 8 };
+enum { ROOM_FOR_ENDS = 8, LARGEST_EVERY = 8 };
 
 static int64_t below(gsl_rng *rng, double count) { return (int64_t)(gsl_rng_uniform(rng) * count); }
 static double choices_of(const role *r) { return MAX(floor(r->high) - ceil(r->low) + 1, 1); }
@@ -61,7 +61,7 @@ static void draw_integers(const role *r, const node *x, int number, gsl_rng *rng
   double alike[] = {ceil(r->low), floor(r->high), r->landmark_count ? r->landmarks[0] : ceil(r->low)};
   if (r->distinct && (double)x->count <= choices_of(r))
     draw_distinct(r, x->count, rng, to);
-  else if (x->count > 1 && number % ALIKE_EVERY == ALIKE_EVERY - 1)
+  else if (x->count > 1 && number % ALIKE_EVERY == ALL_ALIKE)
     cells_fill(to, x->count, (cell){.i = (int64_t)alike[number / ALIKE_EVERY % G_N_ELEMENTS(alike)]});
   else
     draw_mixed(r, x, number, rng, to);

@@ -12,4 +12,5 @@ sources += files(
   'sampler.c',
   'special.c',
   'steer.c',
+  'strain.c',
 )

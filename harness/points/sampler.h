@@ -14,6 +14,8 @@ typedef enum {
 // clang-format on
 
 enum { MOST_THRESHOLDS = 32, STYLE_COUNT = 13 };
+/* The first point whose integers are all alike. Every so many are. */
+enum { ALL_ALIKE = 4, ALIKE_EVERY = ALL_ALIKE + 1 };
 /* Up to this size of input, nothing may overflow. exp(2 x) still fits f32 there. */
 constexpr double ORDINARY_LIMIT = 40;
 
@@ -59,6 +61,11 @@ point sampler_make_special(sampler *s, int number, bool borders);
 point sampler_draw_large(sampler *s, int number, bool huge);
 /* Whether the graph may have a kink where an input has this value: at 0, 1, -1 and its thresholds. */
 bool sampler_is_landmark(const sampler *s, double x);
+
+/* strain.c: points at which rounding adds up or cancels. Each strain has many, by `number`. */
+enum { STRAINS = 7 };
+point sampler_draw_straining(sampler *s, int strain, int number);
+const char *sampler_strain_words(int strain);
 
 /* rare.c: the scales of data at which the forward's epsilons take over, as an array of double. An added one
  * is left out if the gradients agree so well that it has been checked. */

@@ -27,7 +27,7 @@ static const double LARGE_SCALES[] = {25, 12, 25, 6}, BEFORE_WEIGHTS = 0.3;
 /* Past where exp overflows each type, and squares overflow f16. */
 static const double HUGE_SCALES[] = {100, 8, 1000, 30, 1e5};
 /* Nothing says where a black box has its thresholds, so its points span what programs clamp at. */
-static const double BLACK_BOX_SCALES[] = {25, 1000, 1e5, 1e-4}, BLACK_BOX_HUGE_SCALES[] = {130, 1300};
+static const double BLACK_BOX_SCALES[] = {25, 1000, 1e5, 0.01}, BLACK_BOX_HUGE_SCALES[] = {130, 1300};
 
 typedef struct {
   sampler *s;
@@ -155,7 +155,7 @@ static void draw_ordinarily_large(sampler *s, int number) {
 
 point sampler_draw_large(sampler *s, int number, bool huge) {
   if (is_black_box(s->p))
-    return sampler_draw_scaled(s, 0,
+    return sampler_draw_scaled(s, ALL_ALIKE + number,
                                huge ? BLACK_BOX_HUGE_SCALES[number % G_N_ELEMENTS(BLACK_BOX_HUGE_SCALES)]
                                     : BLACK_BOX_SCALES[number % G_N_ELEMENTS(BLACK_BOX_SCALES)]);
   if (huge)

@@ -24,7 +24,7 @@ typedef struct {
   char **labels, **gradients, **wrt, **skip, **ranges, **stops, **unique;
   double scale; /* 0 to infer it */
   double rtol;
-  gboolean per_layer_scale, straight_through, edges, no_edges;
+  gboolean per_layer_scale, straight_through, edges, no_edges, accuracy;
   int saved;
   model_options model;
   const char *save_point, *load_point; /* folders: for the first failing point, and of one to visit too */

@@ -42,7 +42,7 @@ typedef struct {
   int input;
   int64_t first, end;
   bool ties;
-  int direction; /* another number gives another */
+  int direction; /* 0 follows the claim, and the others are random */
 } probe;
 
 typedef struct {

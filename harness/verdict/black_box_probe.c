@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { STEADY_TRIALS = 12, LEAST_STEP_ULPS = 16 };
+enum { STEADY_TRIALS = 12, LEAST_STEP_ULPS = 16, HIDDEN_ULPS = 256 };
 constexpr double FAR_STEP = 0x1p-5;
 
 typedef struct {
@@ -85,11 +85,13 @@ static bool is_steady(const path *w, double h, double difference) {
   return as_claimed || as_measured;
 }
 
-/* At large values, a staircase that is meant has steps narrower than any window; and beside the end of its
- * type's range, a forward has few digits. A clamp is neither. */
+/* At large values, a staircase that is meant has steps narrower than any window; beside the end of its type's
+ * range, a forward has few digits; and a wave may be shorter than an ulp. At small values, sums inside may be
+ * of order one, and far coarser than the outputs. A clamp is none of these. */
 static bool holds_near_and_far(const path *w, const blackbox *box, double difference) {
   const double steps[] = {LEAST_STEP_ULPS * box->epsilon, FAR_STEP};
-  bool holds = true;
+  bool holds = fabs(difference) * box->epsilon < fmax(w->b->weight, 1) &&
+               fabs(difference) * FAR_STEP > HIDDEN_ULPS * box->epsilon;
   for (int n = 0; n < 4 && holds; n++) {
     double t = n % 2 ? steps[n / 2] : -steps[n / 2];
     holds = residual((void *)w, t) / (t * difference) > 0.5;
@@ -104,20 +106,21 @@ static bool is_excused(const path *w, const blackbox *box, const estimate *e, do
   bool kinked = !(narrow >= NOISY_BEND * wide || wide >= CURVED_BEND * narrow) || isinf(wide);
   if (kinked && !(difference > KINK_MARGIN * fmin(fmin(narrow, wide), bend(w, 32 * h, &(bool){}))))
     return true;
+  /* Beside a jump, only the windows that span many have a slope. */
+  if (bend(w, h, &(bool){}) * h > MEANT_JUMP * difference / (double)w->count) return true;
   /* Outputs that stand still may be on a step of a sum that cancels, which hides a slope this small. */
   if (!moves && difference <= TAIL_SHARE * black_box_allowance(w->b) * length) return true;
   if (w->b->is_special && !w->b->is_exact && !holds_near_and_far(w, box, e->value)) return true;
   return !is_steady(w, blackbox_half_width(w->b->scales[w->p->input].window), e->value);
 }
 
-/* A special point gets one direction. That follows the claim, so that what a clamp should have masked adds
- * up. */
+/* The first follows the claim, so that a wrong factor, or what a clamp should have masked, adds up. */
 static void choose_direction(const path *w, const gradient_scale *s) {
   for (int64_t k = 0; k < w->count; k++) {
     double x = w->start[k].f, size = fmax(s->unit, fabs(x) / 4), room = fmin(x - w->low, w->high - x);
     double factor =
         (double)(mix((uint64_t)w->start->i + (uint64_t)w->p->direction, (uint64_t)k) >> 11) * 0x1p-53 - 0.5;
-    if (w->b->is_special) factor = copysign(factor, w->claimed[k].f);
+    if (w->p->direction == 0) factor = copysign(factor, w->claimed[k].f);
     w->along[k].f = w->p->ties     ? size * (x == w->start->f)
                     : w->count > 1 ? fmin(size, 4 * room) * (factor + copysign(0.5, factor))
                                    : size;

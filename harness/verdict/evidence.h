@@ -9,7 +9,7 @@ typedef struct {
   const reason *unconfirmed, *caveat;
 } tally;
 
-typedef enum { AT_ORDINARY, AT_EXACT_VALUES, AT_LARGE_VALUES, AT_EDGES, AT_HUGE_VALUES } point_kind;
+typedef enum { AT_ORDINARY, AT_EXACT_VALUES, AT_LARGE_VALUES, AT_EDGES, AT_HUGE_VALUES, AS_RUN } point_kind;
 
 /* A point that showed more to be wrong than those before it. */
 typedef struct {

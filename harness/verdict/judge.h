@@ -86,10 +86,10 @@ void scope_add(scope seen, const ruling *r, point watched, int branch_count);
 
 /* For ordinary points. It adds them to `seen`, whose parts may be null. */
 judge *judge_new(const sampler *points, scope seen);
-/* For the special points of a graph: where the function is differentiable, where it is not, and at large
- * magnitudes. `usual` is each claim's `size` at an ordinary point. */
+/* For the special points of a graph: where the function is differentiable, where it is not, at large
+ * magnitudes, and where digits may be lost. `usual` is each claim's `size` at an ordinary point. */
 typedef judge *special_judge_maker(const sampler *points, const double *usual);
-special_judge_maker smooth_judge_new, edge_judge_new, overflow_judge_new;
+special_judge_maker smooth_judge_new, edge_judge_new, overflow_judge_new, accuracy_judge_new;
 void judge_free(judge *j);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(judge, judge_free)
 

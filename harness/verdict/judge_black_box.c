@@ -10,9 +10,9 @@
  * blocks as this many elements read and written buy. If those are larger, a sample of single elements is
  * probed too. */
 enum { BLOCK = 32, LEAST_BLOCKS = 4, SINGLES = 12, TIE_PROBES = 4 };
-constexpr double WORK_FOR_BLOCKS = 3e6;
+constexpr double WORK_FOR_BLOCKS = 1e6;
 /* A direction may be square to an error by chance, so a block is confirmed by this many. */
-enum { DIRECTIONS = 3 };
+enum { DIRECTIONS = 3, ALL_DIRECTIONS = (1 << DIRECTIONS) - 1 };
 /* After so many elements that a point does not resolve, the rest wait for another. */
 enum { MOST_UNRESOLVED = 4 };
 /* Where the gradient is within this many tolerances of zero, a relative error would only show the noise. */
@@ -21,7 +21,7 @@ constexpr double REPORTED_FROM = 100;
 /* Of one claim. */
 typedef struct {
   int64_t blocks, singles;
-  uint8_t *confirmed; /* by element: along how many directions */
+  uint8_t *confirmed; /* by element: a bit for each direction */
   int unresolved;     /* at this one */
 } inquiry;
 
@@ -29,6 +29,7 @@ typedef struct {
   judge base;
   black_box box;
   inquiry *inquiries;
+  int visits; /* to ordinary points */
   bool has_begun, has_seen_a_number;
 } black_box_judge;
 
@@ -58,9 +59,15 @@ static void convict(black_box_judge *j, int i, probe p, measurement m) {
       .looks_like = isfinite(m.claimed) && is_single(&p) ? nullptr : reason_copy(j->base.memory, &looks)};
 }
 
-static int64_t first_open(const inquiry *q, const probe *p) {
+/* Steps in a narrow type are too long to confirm anything closely. They can still show a gross error. */
+static bool is_coarse(const black_box_judge *j) {
+  return j->box.differenced->grain != working_type(j->box.differenced->grain);
+}
+
+/* The first element that lacks one of these directions, or -1. */
+static int64_t first_open(const inquiry *q, const probe *p, int directions) {
   int64_t k = p->first;
-  while (k < p->end && q->confirmed[k] >= DIRECTIONS) k++;
+  while (k < p->end && (q->confirmed[k] & directions) == directions) k++;
   return k < p->end ? k : -1;
 }
 
@@ -72,14 +79,14 @@ static void ask(black_box_judge *j, int i, probe p) {
   /* At a special point, only an element convicts. */
   bool is_lead = m.verdict == SLOPE_REFUTED && j->box.is_special && !is_single(&p) && !p.ties;
   if (m.verdict == SLOPE_REFUTED && !is_lead) convict(j, i, p, m);
-  bool splits =
-      is_lead || (m.verdict == SLOPE_UNRESOLVED && !p.ties && !is_single(&p) && p.end - p.first <= BLOCK);
+  bool splits = is_lead || (m.verdict == SLOPE_UNRESOLVED && !p.ties && !is_single(&p) &&
+                            p.end - p.first <= BLOCK && !is_coarse(j));
   q->unresolved += m.verdict == SLOPE_UNRESOLVED && is_single(&p);
   for (int side = 0; side < 2 && splits && q->unresolved < MOST_UNRESOLVED; side++)
     ask(j, i, half_of(&p, side));
   if (m.verdict != SLOPE_CONFIRMED) return;
   for (int64_t k = p.first; k < p.end && !p.ties; k++)
-    q->confirmed[k] = is_single(&p) ? DIRECTIONS : MIN(q->confirmed[k] + 1, DIRECTIONS);
+    q->confirmed[k] |= is_single(&p) ? ALL_DIRECTIONS : 1 << p.direction;
   if (r->shows != SHOWS_RIGHT)
     r->shows = j->box.scales[p.input].largest <= m.tolerance ? SHOWS_ZERO : SHOWS_RIGHT;
   if (fabs(m.claimed) > REPORTED_FROM * m.tolerance)
@@ -118,37 +125,43 @@ static probe question(const black_box_judge *j, int i, int64_t n) {
   return (probe){input, element, element + 1};
 }
 
-static void rule_on_claim(black_box_judge *j, int i, bool thorough) {
+/* A thorough point asks every question along one direction. Any other asks what is still open. */
+static void ask_questions(black_box_judge *j, int i, bool thorough) {
   inquiry *q = &j->inquiries[i];
+  if (is_coarse(j)) q->singles = MIN(SINGLES, claim_size(j->base.p, i));
+  q->unresolved = 0;
+  ask_about_oddities(j, i);
+  for (int64_t n = 0; n < q->blocks + q->singles; n++)
+    for (probe p = question(j, i, n); p.direction < DIRECTIONS; p.direction++) {
+      bool is_open = p.end - p.first <= BLOCK && q->unresolved < MOST_UNRESOLVED && !is_coarse(j) &&
+                     first_open(q, &p, 1 << p.direction) >= 0;
+      if (thorough ? p.direction == j->visits % DIRECTIONS : is_open) ask(j, i, p);
+    }
+}
+
+static void report_what_is_open(black_box_judge *j, int i) {
+  const inquiry *q = &j->inquiries[i];
   const claim *c = &j->base.p->claims[i];
   int64_t hidden = -1;
   bool is_blurred = false;
-  q->unresolved = 0;
-  ask_about_oddities(j, i);
   for (int64_t n = 0; n < q->blocks + q->singles; n++) {
     probe p = question(j, i, n);
-    bool is_needed = p.end - p.first <= BLOCK;
-    if (thorough) ask(j, i, p);
-    for (; !thorough && is_needed && p.direction < DIRECTIONS && first_open(q, &p) >= 0 &&
-           q->unresolved < MOST_UNRESOLVED;
-         p.direction++)
-      ask(j, i, p);
-    if (is_needed && hidden < 0) hidden = first_open(q, &p);
-    is_blurred |= first_open(q, &p) >= 0;
+    int64_t open = first_open(q, &p, ALL_DIRECTIONS);
+    if (p.end - p.first <= BLOCK && hidden < 0) hidden = open;
+    is_blurred |= open >= 0;
   }
   claim_ruling *r = &j->base.ruling.claims[i];
-  dtype grain = j->box.differenced->grain;
+  r->size = j->box.scales[c->index].typical;
+  if (!q->blocks) return;
   reason sampled = {REASON_SAMPLED, c->name, .numbers = {(double)q->singles},
                     .because = is_blurred ? &(reason){REASON_BLURRED} : nullptr};
-  if (q->singles) r->caveat = reason_copy(j->base.memory, &sampled);
-  if (hidden >= 0)
-    r->unconfirmed = reason_copy(j->base.memory,
-                                 &(reason){grain == working_type(grain) ? REASON_HIDDEN : REASON_COARSE,
-                                           c->name, dtype_name(grain),
-                                           .at = dims_coordinates(shape_of(j->base.p->g, c->input), hidden)});
-  if (!j->has_seen_a_number && claim_size(j->base.p, i))
-    r->unconfirmed = reason_copy(j->base.memory, &(reason){REASON_ONLY_ZEROS});
-  r->size = j->box.scales[c->index].typical;
+  reason open = !j->has_seen_a_number ? (reason){REASON_ONLY_ZEROS}
+                : is_coarse(j) ? (reason){REASON_COARSE, c->name, dtype_name(j->box.differenced->grain)}
+                : hidden >= 0  ? (reason){REASON_HIDDEN, c->name,
+                                          .at = dims_coordinates(shape_of(j->base.p->g, c->input), hidden)}
+                               : (reason){REASON_NONE};
+  if (open.kind) r->unconfirmed = reason_copy(j->base.memory, &open);
+  if (q->singles && !open.kind) r->caveat = reason_copy(j->base.memory, &sampled);
 }
 
 /* The twin's own conditioning is unknown, so an output may lose as much as a gradient. */
@@ -185,7 +198,11 @@ static const ruling *rule_by_differences(judge *base, const visit *v, GError **e
   if (stands && !j->box.is_special && v->thorough && !j->has_begun) black_box_find_grain(&j->box, v->seed);
   j->has_begun |= stands && j->box.weight > 0;
   j->has_seen_a_number |= stands && has_a_number(&j->box);
-  for (int i = 0; stands && i < base->p->claim_count; i++) rule_on_claim(j, i, v->thorough);
+  for (int i = 0; stands && i < base->p->claim_count; i++) {
+    ask_questions(j, i, v->thorough);
+    report_what_is_open(j, i);
+  }
+  j->visits += stands && !j->box.is_special;
   if (stands && judge_rule_by_claims(base)->outcome == POINT_DIFFERS && !c->offence) {
     compiled_load(base->kernel->c, v->at);
     if (!caller_repeats(base->kernel, REPEATS)) return judge_rule(base, POINT_RANDOM, *c->offence);

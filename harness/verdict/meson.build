@@ -8,6 +8,7 @@ sources += files(
   'constants.c',
   'evidence.c',
   'judge.c',
+  'judge_accuracy.c',
   'judge_black_box.c',
   'judge_edges.c',
   'judge_kernel.c',

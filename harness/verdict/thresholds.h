@@ -152,6 +152,16 @@ constexpr double GRADIENT_HEADROOM = 2;
 /* An overflow that leaves a gradient finite counts by the same measure, as a share of its largest entry. */
 constexpr double OVERFLOW_SHARE = 1e-2;
 
+/* ---- Accuracy. ---- */
+
+/* A backward fails if it loses this many times what the reference does, and more than this share of half its
+ * digits. */
+constexpr double FAR_MORE = 16;
+constexpr double LOST_DIGITS = 0.25;
+/* It must do so at this many points in a row, since at one the reference may be lucky, or a decision may
+ * flip. */
+enum { LOSING_POINTS = 4 };
+
 /* ---- Compiled kernels. ---- */
 
 /* Called in another way, it may differ by half of its digits, and by this many ulps of its largest gradient.

@@ -62,8 +62,8 @@ static bool may_pass(const evidence *e) {
 /* null for the evidence's own. That of a kernel with a reference knows its types' ranges, and allows any
  * slope at a tie; so it serves at every kind of point, and another only where ties are exact. */
 static judge *judge_for(evidence *e, point_kind kind) {
-  static special_judge_maker *const makers[] = {nullptr, smooth_judge_new, overflow_judge_new, edge_judge_new,
-                                                overflow_judge_new};
+  static special_judge_maker *const makers[] = {nullptr,        smooth_judge_new,   overflow_judge_new,
+                                                edge_judge_new, overflow_judge_new, accuracy_judge_new};
   const problem *p = e->p;
   if (kind == AT_ORDINARY || !may_pass(e)) return nullptr;
   if (is_black_box(p)) return black_box_judge_new(p, e->usual);
@@ -115,6 +115,23 @@ static void visit_rare_data(evidence *e) {
   if (missing) visit_special(e, nullptr, AT_ORDINARY, (visit){missing});
 }
 
+static void visit_straining_points(evidence *e) {
+  if (e->p->data_loop_line)
+    refuse(&e->error, "--accuracy cannot follow a loop whose count depends on the data");
+  g_autoptr(judge) j = judge_for(e, AS_RUN);
+  for (int strain = 0; strain < STRAINS && may_pass(e); strain++)
+    for (int n = 0; n < LOSING_POINTS; n++) {
+      visit v = {sampler_draw_straining(e->points, strain, n)};
+      const ruling *r = judge_point(j, &v, &e->error);
+      if (!r || r->outcome != POINT_DIFFERS) break;
+      if (n < LOSING_POINTS - 1) continue;
+      evidence_add_failure(e, AS_RUN, &v, r);
+      case_note(e->result, "it is right over the reals, and loses its digits %s",
+                sampler_strain_words(strain));
+    }
+  if (may_pass(e)) case_note(e->result, "in its declared types it is about as accurate as the reference");
+}
+
 static bool visits_special_points(const problem *p) {
   return (p->flat || p->compiled) && !p->options.no_edges && !p->data_loop_line;
 }
@@ -160,6 +177,7 @@ evidence *reach_verdict(sampler *points, case_result *result) {
   if (result->points && visits_special_points(p) && !is_black_box(p) && may_pass(e)) visit_rare_data(e);
   if (points->extra && may_pass(e)) visit_extra(e);
   if (result->points) visit_special_points(e);
+  if (result->points && p->options.accuracy && may_pass(e)) visit_straining_points(e);
   case_report_error(result, e->error);
   return e;
 }

@@ -87,5 +87,6 @@ typedef struct {
   int index_axis;
   opcode combine; /* scatter only */
   int inside;     /* scatter only: every slice is known to lie within the operand */
-  int unique;     /* scatter only: its author promises that no two updates meet */
+  int16_t unique; /* scatter only: its author promises that no two updates meet */
+  int16_t rounds; /* scatter only: each sum is rounded to the element type */
 } index_attr;

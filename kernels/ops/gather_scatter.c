@@ -146,12 +146,16 @@ static void scatter_clipped(const slices *s, lane_kernel *combine, const slice_c
              s->to + c->batch.offset);
 }
 
+static void add_and_round(const lanes *l) {
+  for (int64_t k = 0; k < l->n; k++) l->out[k].f = dtype_round(l->to, l->a[k].f + l->b[k].f);
+}
+
 void run_scatter(const graph *g, const node *n, const cell *const *in, cell *out) {
   if (in[0] != out) layout_read_all(layout_dense(&n->type.shape), in[0], out);
   if (operand_of(g, n, 2)->count == 0) return;
   slices s = describe(g, n, shape_of(g, n->in.at[2]));
   s.indices = in[1], s.from = in[2], s.to = out;
-  lane_kernel *combine = lane_kernel_for(s.how->combine, s.element);
+  lane_kernel *combine = s.how->rounds ? add_and_round : lane_kernel_for(s.how->combine, s.element);
   slice_cursor c;
   slice_start(&c, &s, 0);
   layout target = s.in_operand, source = s.in_slice;

@@ -87,7 +87,7 @@ Test(interface, steps_of_a_rounded_function_are_not_slopes_of_zero) {
   for (int precision = VJPCHECK_F32; precision <= VJPCHECK_F64; precision++) {
     expect((unary){sin_in_bf16, zero, precision}, VJPCHECK_FAIL, "zero");
     expect((unary){half_rounded, one, precision}, VJPCHECK_FAIL, nullptr);
-    expect((unary){half_rounded, two, precision}, VJPCHECK_PASS, nullptr);
+    expect((unary){half_rounded, two, precision}, VJPCHECK_INCONCLUSIVE, "give the kernel a reference");
     expect((unary){floor, zero, precision}, VJPCHECK_PASS, nullptr);
   }
 }

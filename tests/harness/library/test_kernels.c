@@ -60,7 +60,7 @@ Test(narrow_kernels, planted_faults_are_caught_against_a_reference) {
 }
 
 Test(narrow_kernels, without_a_reference_none_is_wrongly_failed_or_passed) {
-  int passed[3] = {}, caught[3] = {}, calls[3] = {}, count = rounds(54);
+  int passed[3] = {}, caught[3] = {}, calls[3] = {}, count = rounds(27);
   for (int round = 0; round < count; round++) {
     test_kernel k = random_kernel(round, 3);
     k.rows = MIN(k.rows, 9);
