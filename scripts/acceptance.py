@@ -229,7 +229,19 @@ def functions(s: Setup) -> Iterator[tuple[str, bool]]:
 
 SUITES: dict[str, tuple[Callable[[Setup], Iterator[tuple[str, bool]]], float]] = {
     suite.__name__: (suite, {"located": 0.95, "functions": 0.995, "optimizers": 0.9}.get(suite.__name__, 1.0))
-    for suite in (bridges, labels, power, steps, optimizers, edges, programs, emitted, located, large, functions)
+    for suite in (
+        bridges,
+        labels,
+        power,
+        steps,
+        optimizers,
+        edges,
+        programs,
+        emitted,
+        located,
+        large,
+        functions,
+    )
 }
 
 

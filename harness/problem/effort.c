@@ -22,7 +22,7 @@ constexpr double SPECIAL_COST = 6;
 constexpr double EDGE_COST = 100;
 constexpr double STEERING_COST = 60;
 /* A point of a kernel, at which the reference's rounding is bounded too. */
-constexpr double BOUNDING_COST = 5;
+constexpr double BOUNDING_COST = 10;
 
 /* Every count of points but 1 matters: at each point, half of a ReLU's units are hidden. */
 enum { MOST_POINTS = 48, PERSISTENCE = 3, LEAST_ATTEMPTS = 4, FEW_ATTEMPTS = 12 };

@@ -55,9 +55,9 @@ bool is_volatile(const comparer *c, point at, const comparison *list, int count,
 /* within_bounds.c: the same question, where each element comes with a bound on its rounding. */
 typedef struct {
   const tensor_type *type;
-  const cell *bounds;   /* one that is not finite excuses anything */
-  const double *spread; /* more tolerance for each element, or null */
-  double floor;         /* and for all */
+  const cell *bounds; /* one that is not finite excuses anything */
+  double *spread;     /* more tolerance for each element, or null */
+  double floor;       /* and for all */
 } bounded;
 
 /* Fills in what is found. They are `resolved` if most of the wanted side's norm is held to a few digits. */

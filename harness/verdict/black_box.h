@@ -32,6 +32,8 @@ bool black_box_move_to(black_box *b, point at);
 void black_box_find_grain(black_box *b, uint64_t seed);
 /* The share of a gradient that the backward may lose. */
 double black_box_allowance(const black_box *b);
+/* Whether the forward is linear close around the point, in all its inputs together. */
+bool black_box_is_smooth(black_box *b);
 /* Runs the forward where its buffers now are. Returns the change in the outputs times the cotangents, or NaN.
  */
 double black_box_change(black_box *b);
@@ -42,7 +44,8 @@ typedef struct {
   int input;
   int64_t first, end;
   bool ties;
-  int direction; /* 0 follows the claim, and the others are random */
+  int direction;  /* 0 follows the claim, and the others are random */
+  bool is_glance; /* see blackbox_glance */
 } probe;
 
 typedef struct {

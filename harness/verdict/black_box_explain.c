@@ -14,7 +14,7 @@ void black_box_explain(black_box *b, int input, arena *memory, comparison *x) {
   cell *got = arena_array(memory, cell, 3 * taken), *want = got + taken, *bounds = want + taken;
   for (int64_t n = 0; n < taken; n++) {
     int64_t k = taken == count ? n : (int64_t)(fmod((double)n * M_SQRT2, 1) * (double)count);
-    measurement m = probe_kernel(b, &(probe){input, k, k + 1});
+    measurement m = probe_kernel(b, &(probe){input, k, k + 1, .is_glance = true});
     bool is_wrong = m.verdict == SLOPE_REFUTED;
     got[n].f = m.claimed;
     want[n].f = is_wrong || (isfinite(m.tolerance) && isfinite(m.measured)) ? m.measured : m.claimed;

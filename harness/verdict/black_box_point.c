@@ -10,7 +10,7 @@
 constexpr double RESCALE = 3;
 /* A jump is sought along this share of the inputs, which holds several steps of bf16. */
 constexpr double JUMP_REACH = 0x1p-4;
-enum { SAMPLED_FOR_UNIT = 64 };
+enum { SAMPLED_FOR_UNIT = 64, SMOOTHNESS_TRIALS = 8 };
 
 black_box black_box_new(const problem *p, caller *kernel, arena *memory) {
   compiled *c = p->compiled;
@@ -126,6 +126,36 @@ static double change_along(black_box *b, uint64_t seed, double t) {
     buffer_write(input, 0, input->count, moved);
   }
   return black_box_change(b);
+}
+
+/* Moves every element by a mixture of two random directions. */
+static double change_towards(black_box *b, uint64_t seed, double first, double second) {
+  compiled *c = b->differenced;
+  for (const claim *x = b->p->claims; x < b->p->claims + b->p->claim_count; x++) {
+    buffer *input = &c->inputs.at[x->index];
+    const vjpcheck_tensor *range = input->declared;
+    g_autofree cell *moved = g_new(cell, 2 * input->count + 1);
+    draw_uniform(moved, 2 * input->count, 1, mix(seed, (uint64_t)x->index));
+    for (int64_t k = 0; k < input->count; k++) {
+      moved[k].f = b->at[x->index][k].f + first * moved[k].f + second * moved[input->count + k].f;
+      if (range->low < range->high) moved[k].f = CLAMP(moved[k].f, range->low, range->high);
+    }
+    buffer_write(input, 0, input->count, moved);
+  }
+  return black_box_change(b);
+}
+
+/* Three steps that add up to nothing change a linear function by nothing. */
+bool black_box_is_smooth(black_box *b) {
+  double h = cbrt(dtype_epsilon(b->differenced->grain)) / 8;
+  bool is_smooth = true;
+  for (uint64_t n = 0; n < SMOOTHNESS_TRIALS && is_smooth; n++) {
+    double first = change_towards(b, n, h, 0), second = change_towards(b, n, 0, h),
+           back = change_towards(b, n, -h, -h);
+    is_smooth = fabs(first + second + back) <= LINEAR_SHARE * (fabs(first) + fabs(second) + h);
+  }
+  if (!b->differenced->offence) compiled_load(b->differenced, b->at);
+  return is_smooth;
 }
 
 /* The norm of input times gradient, which is what rounding the inputs does. */

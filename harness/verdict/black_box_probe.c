@@ -64,7 +64,8 @@ static double bend(const path *w, double h, bool *moves) {
 /* How much the claimed slope has changed at `t`. Nothing, if the kernel does not run there. */
 static double drift_of_claim(const path *w, double t) {
   caller *k = w->b->kernel;
-  if (!move_along(w, k->c, t) || !compiled_forward(k->c, NAN) || !caller_call_backward(k)) return 0;
+  if (!move_along(w, k->c, t) || !compiled_forward(k->c, NAN) || !caller_call_backward(k, &k->again))
+    return 0;
   const cell *again = k->again.gradients[w->p->input] + w->p->first;
   double drift = 0;
   for (int64_t e = 0; e < w->count; e++) drift += (again[e].f - w->claimed[e].f) * w->along[e].f;
@@ -164,7 +165,9 @@ measurement probe_kernel(black_box *b, const probe *p) {
                   .allowance = share * excused + s->noise * length,
                   .resolution = enough * (terms > 0 ? terms : length)};
   estimate e = {SLOPE_UNRESOLVED, NAN, 0};
-  if (isfinite(slope) && length > 0) {
+  if (isfinite(slope) && length > 0 && p->is_glance) {
+    e = blackbox_glance(&box, &s->window);
+  } else if (isfinite(slope) && length > 0) {
     e = blackbox_confirm(&box, &s->window);
     bool is_only_a_lead = b->is_special && count > 1 && !p->ties;
     if (e.verdict == SLOPE_REFUTED && !is_only_a_lead && is_excused(&w, &box, &e, length))

@@ -73,9 +73,9 @@ static bool has_same_gradients(caller *k, const yield *first, int only, double a
   return same;
 }
 
-bool caller_call_backward(caller *k) {
+bool caller_call_backward(caller *k, const yield *into) {
   if (!compiled_backward(k->c, has_flag(k->c, VJPCHECK_ACCUMULATES) ? 0 : NAN, -1, false)) return false;
-  compiled_take_gradients(k->c, &k->again);
+  compiled_take_gradients(k->c, into);
   return true;
 }
 

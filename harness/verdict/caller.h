@@ -18,7 +18,7 @@ void caller_fit(caller *k, point *at, point *plain);
 /* Calls the forward and the backward. At the first point where both run, it then tries each promise. What
  * goes wrong is left in the kernel's `offence` or `refusal`. */
 void caller_run(caller *k, point at);
-/* Calls the backward after a forward, for `again`. */
-bool caller_call_backward(caller *k);
+/* Calls the backward after a forward, and reads the gradients. */
+bool caller_call_backward(caller *k, const yield *into);
 /* Calls the forward a few times more. If it does not repeat itself, that is the offence. */
 bool caller_repeats(caller *k, int times);

@@ -40,15 +40,29 @@ static probe half_of(const probe *p, int side) {
   return (probe){p->input, side ? middle : p->first, side ? p->end : middle, .direction = p->direction};
 }
 
-/* Halves a refuted block for as long as one half is refuted too. */
-static void convict(black_box_judge *j, int i, probe p, measurement m) {
-  for (int side = 0; side < 2 && !is_single(&p) && !p.ties; side++) {
+/* Halves a block for as long as one half looks wrong. */
+static probe narrow_down(black_box_judge *j, probe p) {
+  for (int side = 0; side < 2 && !is_single(&p); side++) {
     probe half = half_of(&p, side);
-    measurement found = probe_kernel(&j->box, &half);
-    if (found.verdict != SLOPE_REFUTED) continue;
-    convict(j, i, half, found);
-    return;
+    half.is_glance = true;
+    if (probe_kernel(&j->box, &half).verdict == SLOPE_REFUTED) return narrow_down(j, half);
   }
+  p.is_glance = false;
+  return p;
+}
+
+static void convict(black_box_judge *j, int i, probe p, measurement m) {
+  if (!is_single(&p) && !p.ties) {
+    probe least = narrow_down(j, p);
+    measurement found = probe_kernel(&j->box, &least);
+    if (found.verdict == SLOPE_REFUTED) {
+      p = least;
+      m = found;
+    }
+  }
+  /* At a special point only an element convicts; and at a kink, only where edges are asked for. */
+  if (j->box.is_special && !is_single(&p) && !p.ties) return;
+  if (j->box.is_exact && !j->base.p->options.edges && !black_box_is_smooth(&j->box)) return;
   reason looks = {!isfinite(m.claimed) ? REASON_NOT_FINITE
                   : p.ties             ? REASON_WRONG_IN_TIES
                                        : REASON_WRONG_IN_BLOCK};
@@ -76,12 +90,10 @@ static void ask(black_box_judge *j, int i, probe p) {
   inquiry *q = &j->inquiries[i];
   if (r->shows == SHOWS_WRONG || j->box.differenced->offence || j->base.p->compiled->offence) return;
   measurement m = probe_kernel(&j->box, &p);
-  /* At a special point, only an element convicts. */
-  bool is_lead = m.verdict == SLOPE_REFUTED && j->box.is_special && !is_single(&p) && !p.ties;
-  if (m.verdict == SLOPE_REFUTED && !is_lead) convict(j, i, p, m);
-  bool splits = is_lead || (m.verdict == SLOPE_UNRESOLVED && !p.ties && !is_single(&p) &&
-                            p.end - p.first <= BLOCK && !is_coarse(j));
-  q->unresolved += m.verdict == SLOPE_UNRESOLVED && is_single(&p);
+  if (m.verdict == SLOPE_REFUTED) convict(j, i, p, m);
+  bool splits =
+      m.verdict != SLOPE_CONFIRMED && !p.ties && !is_single(&p) && p.end - p.first <= BLOCK && !is_coarse(j);
+  q->unresolved += m.verdict != SLOPE_CONFIRMED && is_single(&p);
   for (int side = 0; side < 2 && splits && q->unresolved < MOST_UNRESOLVED; side++)
     ask(j, i, half_of(&p, side));
   if (m.verdict != SLOPE_CONFIRMED) return;

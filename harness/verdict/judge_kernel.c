@@ -95,45 +95,56 @@ static const ruling *rule_on_outputs(kernel_judge *j, point at, GError **error) 
 }
 
 /* The backward, on what the forward might as well have left for it. */
-static bool run_jittered(caller *k, uint64_t seed, bool opposite) {
+static bool run_jittered(caller *k, int sample, double ulps, const yield *into) {
   if (!compiled_forward(k->c, NAN)) return false;
-  compiled_jitter_outputs(k->c, seed, opposite ? -SAVED_ULPS : SAVED_ULPS);
-  return caller_call_backward(k);
+  compiled_jitter_outputs(k->c, mix((uint64_t)sample, 0), ulps);
+  return caller_call_backward(k, into);
 }
 
-static bool is_open(const kernel_judge *j, int i) {
-  const mismatch *m = &j->base.ruling.comparisons[i].worst;
-  return m->count && isfinite(m->emitted);
+static bool is_open(const comparison *x) { return x->worst.count && isfinite(x->worst.emitted); }
+
+/* A change that shows on one side alone may be a decision, so the lesser counts. It is only known to within
+ * the gradient's own rounding. Returns the largest. */
+static double widen_claim(kernel_judge *j, int i, const cell *one_side, double *spread) {
+  const problem *p = j->base.p;
+  const cell *got = j->base.ruling.comparisons[i].got,
+             *other_side = j->base.kernel->again.gradients[p->claims[i].index];
+  double widest = 0, epsilon = dtype_epsilon(j->allowed[i].type->element);
+  for (int64_t e = 0, count = claim_size(p, i); e < count; e++) {
+    double up = fabs(one_side[e].f - got[e].f), down = fabs(other_side[e].f - got[e].f);
+    double moved = SAVED_MARGIN / SAVED_ULPS * (MIN(up, down) + epsilon * fabs(got[e].f));
+    if (up + down > 0 && up + down < INFINITY) spread[e] = MAX(spread[e], moved);
+    widest = MAX(widest, spread[e]);
+  }
+  return widest;
 }
 
 /* A backward may read what the forward left, which was rounded. Only the kernel knows whether it does, so
- * that is measured on it. A change that shows on one side alone is a decision, and excuses nothing. Returns
- * whether more samples could help. */
-static bool widen(kernel_judge *j, int sample, double **spreads, double **one_side) {
+ * that is measured on it. */
+static void allow_for_saved(kernel_judge *j) {
   const problem *p = j->base.p;
   caller *k = j->base.kernel;
-  bool helps = false;
-  for (int side = 0; side < 2 && run_jittered(k, mix((uint64_t)sample, 0), side); side++)
+  g_autoptr(arena) memory = arena_new();
+  yield one_side = yield_new(k->c, memory);
+  for (int i = 0; i < p->claim_count; i++)
+    j->allowed[i].spread = arena_array(memory, double, claim_size(p, i) + 1);
+  bool helps = true;
+  for (int sample = 0; sample < MOST_SAVED_SAMPLES && helps; sample++) {
+    if (!run_jittered(k, sample, SAVED_ULPS, &one_side) || !run_jittered(k, sample, -SAVED_ULPS, &k->again))
+      return;
+    helps = false;
     for (int i = 0; i < p->claim_count; i++) {
       comparison *x = &j->base.ruling.comparisons[i];
-      const cell *again = k->again.gradients[p->claims[i].index];
-      double widest = 0, epsilon = dtype_epsilon(j->allowed[i].type->element);
-      for (int64_t e = 0; is_open(j, i) && e < claim_size(p, i); e++) {
-        double moved =
-            SAVED_MARGIN / SAVED_ULPS * (fabs(again[e].f - x->got[e].f) + epsilon * fabs(x->got[e].f));
-        if (side == 0) one_side[i][e] = moved;
-        double lesser = MIN(moved, one_side[i][e]);
-        if (side == 1 && isfinite(moved + one_side[i][e])) spreads[i][e] = MAX(spreads[i][e], lesser);
-        widest = MAX(widest, spreads[i][e]);
-      }
-      if (side == 0 || !is_open(j, i)) continue;
-      j->allowed[i].spread = spreads[i];
+      if (!is_open(x)) continue;
+      double widest = widen_claim(j, i, one_side.gradients[p->claims[i].index], j->allowed[i].spread);
+      int64_t before = x->worst.count;
       compare_within(x, &j->allowed[i]);
-      helps |= is_open(j, i) &&
-               (sample < LEAST_SAVED_SAMPLES ||
-                fabs(x->worst.emitted - x->worst.reference) < SAVED_HOPELESS * widest + x->worst.tolerance);
+      bool is_stuck = x->worst.count > MANY_STUCK && x->worst.count > before - before / MANY_STUCK;
+      double excess = fabs(x->worst.emitted - x->worst.reference) - x->worst.tolerance;
+      helps |=
+          is_open(x) && (sample < LEAST_SAVED_SAMPLES || (!is_stuck && excess < SAVED_HOPELESS * widest));
     }
-  return helps;
+  }
 }
 
 static bool compare_gradients(kernel_judge *j) {
@@ -150,12 +161,7 @@ static bool compare_gradients(kernel_judge *j) {
     differs |= x->worst.count > 0;
   }
   if (!differs) return false;
-  g_autoptr(arena) memory = arena_new();
-  double **spreads = arena_array(memory, double *, 2 * p->claim_count);
-  for (int i = 0; i < 2 * p->claim_count; i++)
-    spreads[i] = arena_array(memory, double, claim_size(p, i % p->claim_count) + 1);
-  for (int sample = 0; sample < MOST_SAVED_SAMPLES && widen(j, sample, spreads, spreads + p->claim_count);)
-    sample++;
+  allow_for_saved(j);
   differs = false;
   for (int i = 0; i < p->claim_count; i++) differs |= j->base.ruling.comparisons[i].worst.count > 0;
   return differs;

@@ -187,7 +187,9 @@ constexpr double SEEN_SHARE = 0.25;
 constexpr double SAVED_ULPS = 8;
 constexpr double SAVED_MARGIN = 2;
 constexpr double SAVED_HOPELESS = 8;
-enum { LEAST_SAVED_SAMPLES = 6, MOST_SAVED_SAMPLES = 32 };
+enum { LEAST_SAVED_SAMPLES = 4, MOST_SAVED_SAMPLES = 32 };
+/* Nor will they explain more than this many elements, if a sample has explained under one in this many. */
+enum { MANY_STUCK = 16 };
 
 /* ---- Without one, where the backward may lose half of its digits. ---- */
 
@@ -201,6 +203,8 @@ constexpr double TAIL_SHARE = 1.0 / 16;
 /* At special points a clamp or a lost term is sought, which is past this share; and large values lose digits.
  */
 constexpr double GROSS_SHARE = 0.05;
+/* Around an exact value, a function is differentiable if it is linear to this share. */
+constexpr double LINEAR_SHARE = 0.02;
 /* A refuted claim must stay within this share of the difference across the window. Otherwise the
  * function has features that no window resolves. */
 constexpr double STEADY_SHARE = 0.25;

@@ -12,6 +12,8 @@ constexpr double SLOPE_PER_MISFIT = 16;
 /* One-sided slopes that differ by more than this many times the resolution may be a kink, with the claim
  * midway. */
 constexpr double SCREENED_BEND = 8;
+/* A glance looks no further once it knows a difference to this many times its error bar. */
+constexpr double GLANCED_MARGIN = 30;
 
 double blackbox_half_width(int window) { return ldexp(4, -2 * window); }
 /* Below the square root of epsilon, noise swamps every slope. */
@@ -109,6 +111,20 @@ estimate blackbox_confirm(const blackbox *b, int *window) {
   for (int w = 0; answer.verdict == SLOPE_REFUTED && w < count; w++)
     if (fabs(fits[w].value) > fits[w].radius) *window = w;
   return answer;
+}
+
+estimate blackbox_glance(const blackbox *b, int *window) {
+  estimate best = fit(b, *window, QUICK);
+  for (int w = 0; w < window_count(b) && best.radius > fmax(b->resolution, fabs(best.value) / GLANCED_MARGIN);
+       w++) {
+    estimate e = fit(b, w, QUICK);
+    if (e.radius < best.radius) {
+      best = e;
+      *window = w;
+    }
+  }
+  if (excludes_zero(&best)) best.verdict = SLOPE_REFUTED;
+  return best;
 }
 
 static double steepest(const blackbox *b, double h) {

@@ -22,6 +22,9 @@ typedef struct {
  * first; start it at 0. It is left at one that confirmed the claim, or at the narrowest that told against it.
  */
 estimate blackbox_confirm(const blackbox *b, int *window);
+/* A few evaluations, to describe a claim that is known to be wrong. What it calls refuted is not proved so.
+ */
+estimate blackbox_glance(const blackbox *b, int *window);
 double blackbox_half_width(int window);
 /* The half width of the narrowest window. */
 double blackbox_narrowest(const blackbox *b);

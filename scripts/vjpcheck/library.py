@@ -42,7 +42,12 @@ class Tensor(c.Structure):
 
 
 class Reference(c.Structure):
-    _fields_ = [("stablehlo", c.c_char_p), ("built_in", c.c_char_p), ("build", c.c_void_p), ("forward", Forward)]
+    _fields_ = [
+        ("stablehlo", c.c_char_p),
+        ("built_in", c.c_char_p),
+        ("build", c.c_void_p),
+        ("forward", Forward),
+    ]
 
 
 class Kernel(c.Structure):

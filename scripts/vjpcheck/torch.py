@@ -53,6 +53,7 @@ class _Calls:
         self.f, self.args = f, args
         self.places = [i for i in floats if args[i].requires_grad] or floats
         self.error: BaseException | None = None
+        self.refusal: Exception | None = None
         self.run([args[i].detach().double() for i in self.places])
         self.first_results = self.results
 
@@ -82,21 +83,24 @@ class _Calls:
         ]
         _store(gradients, claimed, self.inputs)
 
-    def guarded(self, call: Callable[..., None]) -> Callable[..., int]:
-        """An exception cannot cross C, so it is kept and raised afterwards."""
+    def guarded(self, call: Callable[..., None], may_refuse: bool) -> Callable[..., int]:
+        """An exception cannot cross C, so it is kept. One in the forward only puts a point outside its domain."""
 
         def callback(_context: Any, *buffers: Any) -> int:
             try:
                 if self.error is None:
                     call(*buffers)
             except BaseException as error:
+                if may_refuse and isinstance(error, Exception):
+                    self.refusal = self.refusal or error
+                    return 1
                 self.error = error
             return int(self.error is not None)
 
         return callback
 
 
-def check(f: Any, *args: Any, seed: int = 1, edges: bool = False, at_values: bool = False) -> Report:
+def check(f: Any, *args: Any, seed: int = 1, edges: bool | None = None, at_values: bool = False) -> Report:
     """Checks the gradient of each tensor in `args` that requires one, or of every float tensor if none does.
 
     `f` is a callable or an `autograd.Function`. Checked tensors give only their shapes, unless `at_values`.
@@ -115,13 +119,18 @@ def check(f: Any, *args: Any, seed: int = 1, edges: bool = False, at_values: boo
         for slot, place, tensor in zip(kernel.inputs, calls.places, given, strict=False):
             slot.name = f"args[{place}]".encode()
             slot.values = tensor.data_ptr() if at_values else None
-        kernel.forward = library.Forward(calls.guarded(calls.forward))
-        kernel.backward = library.Backward(calls.guarded(calls.backward))
+        kernel.forward = library.Forward(calls.guarded(calls.forward, may_refuse=True))
+        kernel.backward = library.Backward(calls.guarded(calls.backward, may_refuse=False))
         native.vjpcheck_check_kernel(
-            *map(ctypes.byref, (kernel, library.Options(seed, edges), summary, document))
+            *map(
+                ctypes.byref,
+                (kernel, library.Options(seed, {None: 0, True: 1, False: -1}[edges]), summary, document),
+            )
         )
     report: Report = json.loads(document.value or b"{}")
     native.vjpcheck_free(document)
     if calls.error:
         raise calls.error
+    if calls.refusal and report["verdict"] == "inconclusive":
+        raise calls.refusal
     return conclude(summary.verdict, summary.message.decode(errors="replace"), report)
