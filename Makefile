@@ -85,6 +85,13 @@ acceptance: all
 	@scripts/setup.sh peers
 	build-tools/peers/bin/python scripts/acceptance.py $(VJPCHECK) $(SHARED) $(ACCEPTANCE)
 
+.PHONY: check-kernels
+check-kernels: all
+	@meson compile -C $(BUILD) unit time_kernels
+	VJPCHECK_EFFORT=463 $(BUILD)/tests/unit --filter 'narrow_kernels/*against*' --verbose=1 2>&1 | grep -v SKIP | tee $(BUILD)/kernels.txt
+	@grep -q 'Failing: 0 | Crashing: 0' $(BUILD)/kernels.txt
+	$(BUILD)/tests/time_kernels
+
 fuzz-bench: all
 	@meson compile -C $(BUILD) planted
 	scripts/fuzz_bench.sh $(BUILD)

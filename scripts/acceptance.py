@@ -86,6 +86,11 @@ def steps(s: Setup) -> Iterator[tuple[str, bool]]:
     return twins(s, "steps")
 
 
+def accuracy(s: Setup) -> Iterator[tuple[str, bool]]:
+    """Backwards that are right over the reals and wrong in their types, and their twins, on ten seeds."""
+    return twins(s, "accuracy")
+
+
 def optimizers(s: Setup) -> Iterator[tuple[str, bool]]:
     """Under each optimizer of optax, a right step passes. None may fail, and a planted fault must be named."""
     import optimizer_steps
@@ -233,9 +238,7 @@ SUITES: dict[str, tuple[Callable[[Setup], Iterator[tuple[str, bool]]], float]] =
         bridges,
         labels,
         power,
-        steps,
-        optimizers,
-        edges,
+        steps, accuracy, optimizers, edges,
         programs,
         emitted,
         located,

@@ -25,6 +25,7 @@ test_sources = files(
   'harness/problem/test_effort.c',
   'harness/problem/test_forms.c',
   'harness/problem/test_steps.c',
+  'harness/verdict/test_accuracy.c',
   'harness/verdict/test_agreement.c',
   'harness/verdict/test_edges.c',
   'harness/verdict/test_false_green.c',
@@ -49,6 +50,9 @@ unit = executable('unit', test_sources,
 
 threads = executable('threads', 'harness/library/threads.c', include_directories: '..', link_with: libvjpcheck,
   dependencies: [dependency('threads'), cc.find_library('m')])
+
+executable('time_kernels', 'harness/library/time_kernels.c', 'harness/library/kernel_ops.c', 'harness/library/kernels.c',
+  dependencies: core, build_by_default: false)
 
 test('unit', unit, depends: [vjpcheck, threads], timeout: 600)
 

@@ -1,6 +1,8 @@
 /* The arithmetic of the test kernels, with the places where faults are planted. */
 #include "tests/harness/library/kernels.h"
 
+#include "kernels/tensor/type.h"
+
 #include <math.h>
 
 constexpr float EPSILON = 1e-5F;
@@ -23,7 +25,7 @@ static float total(const kernel_call *c, int64_t n) {
     lanes[c->k->in_lanes ? i % LANES : 0] += c->terms[c->k->in_lanes ? n - 1 - i : i];
   for (int width = LANES / 2; width > 0; width /= 2)
     for (int i = 0; i < width; i++) lanes[i] += lanes[i + width];
-  return lanes[0];
+  return c->k->fault == ROUNDS_SUMS ? (float)dtype_round(BF16, lanes[0]) : lanes[0];
 }
 
 /* Sets `to` to the sum of `each` for i from 0 up to `n`. */

@@ -27,6 +27,7 @@ typedef enum {
   TWO_PERCENT,  /* in the first gradient */
   FORWARD_TAIL, /* the forward's loops stop one short */
   IGNORES_STRIDES,
+  ROUNDS_SUMS, /* to bf16 */
   KERNEL_FAULTS
 } kernel_fault;
 

@@ -83,3 +83,15 @@ Test(narrow_kernels, without_a_reference_none_is_wrongly_failed_or_passed) {
                 passed[t], 3 * calls[t] / count, caught[t]);
   cr_assert_geq(3 * MIN(passed[0], caught[0]), 0.94 * count);
 }
+
+Test(narrow_kernels, rounding_inside_fails_unless_it_is_declared) {
+  test_kernel k = {RMS_NORM, VJPCHECK_BF16, 8, 64, .fault = ROUNDS_SUMS};
+  vjpcheck_report report = check(&k, true, 1);
+  cr_assert_eq(report.verdict, VJPCHECK_FAIL);
+  assert_contains(report.message, "VJPCHECK_ROUNDS_INSIDE");
+  k.flags = VJPCHECK_ROUNDS_INSIDE;
+  report = check(&k, true, 1);
+  cr_assert_eq(report.verdict, VJPCHECK_PASS, "%s", report.message);
+  k.fault = LOST_TERM;
+  cr_assert_eq(check(&k, true, 1).verdict, VJPCHECK_FAIL);
+}
