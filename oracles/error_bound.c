@@ -180,7 +180,8 @@ static bool may_cancel(opcode op) {
   return op == OP_LOGISTIC || op == OP_TANH || op == OP_ERFC || op == OP_LOG1P || op == OP_EXPM1;
 }
 
-/* A divisor that may be zero, as a count of tied winners may, leaves no bound. */
+/* A factor may be all error, as a difference from a mean may. A divisor that may be zero, as a count of tied
+ * winners may, leaves no bound. */
 static value bound_arithmetic(const analysis *a, const node *n) {
   graph *g = a->g;
   value off = NO_VALUE, last = n->in.at[n->in.n - 1];
@@ -190,6 +191,8 @@ static value bound_arithmetic(const analysis *a, const node *n) {
     if (share && node_may_be_singular(g, n)) share = op_mask(g, op_compare_to(g, NE, own, 0), share);
     if (share) off = plus(g, off, adds ? share : size_of(g, share));
   }
+  if (n->op == OP_MULTIPLY && a->off[n->in.at[0]] && a->off[last])
+    off = op_add(g, off, op_mul(g, a->off[n->in.at[0]], a->off[last]));
   if (n->op == OP_DIVIDE && a->off[last])
     off = op_div(g, off,
                  op_binary(g, OP_MAXIMUM, op_from(g, 1, op_div(g, a->off[last], size_of(g, last))),

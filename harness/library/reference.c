@@ -43,5 +43,7 @@ problem *problem_of_described(const vjpcheck_kernel *k, const check_options *opt
                        : r.built_in ? build_bridge(r.built_in, error)
                        : r.build    ? build_own(k, error)
                                     : nullptr;
+  /* Power is reported by line, so where there is no text each op is one. */
+  for (value v = 1; g && !r.stablehlo && v < g->size; v++) ((node *)node_at(g, v))->from.line = v;
   return *error ? nullptr : problem_of_kernel(k, g, options, error);
 }

@@ -280,17 +280,19 @@ bool compiled_backward(compiled *c, double start, int only, bool in_place) {
   return !c->offence;
 }
 
-void compiled_jitter_outputs(compiled *c, uint64_t seed, double ulps) {
-  for (buffer *y = c->outputs.at; y < c->outputs.at + c->outputs.n; y++) {
-    dtype t = y->type.element;
-    if (!dtype_is_float(t) || has_role(y, VJPCHECK_SCRATCH)) continue;
+void compiled_jitter_outputs(compiled *c, uint64_t seed, double ulps, point truths) {
+  for (int i = 0; i < c->outputs.n; i++) {
+    buffer *y = &c->outputs.at[i];
+    const cell *truth = has_role(y, VJPCHECK_VARIABLE) ? *truths++ : nullptr;
+    if (!dtype_is_float(y->type.element) || has_role(y, VJPCHECK_SCRATCH)) continue;
     g_autofree cell *x = g_new(cell, y->count + 1);
     buffer_read(y, x);
-    double least = cell_from_bits(t, 1).f;
+    double least = cell_from_bits(y->type.element, 1).f, epsilon = dtype_epsilon(y->type.element);
     for (int64_t k = 0; k < y->count; k++) {
-      double ulp = fmax((cell){.i = x[k].i & (cell){.f = INFINITY}.i}.f * dtype_epsilon(t), least);
+      double power_of_two = (cell){.i = x[k].i & (cell){.f = INFINITY}.i}.f;
+      double ulp = MAX(power_of_two * epsilon, least), error = truth ? fabs(x[k].f - truth[k].f) : 0;
       if (isfinite(x[k].f))
-        x[k].f += mix(seed + (uint64_t)(y - c->outputs.at), (uint64_t)k) % 2 ? ulps * ulp : -ulps * ulp;
+        x[k].f += (mix(seed + (uint64_t)i, (uint64_t)k) % 2 ? ulps : -ulps) * MAX(ulp, error);
     }
     buffer_write(y, 0, y->count, x);
   }

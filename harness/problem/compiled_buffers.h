@@ -72,8 +72,9 @@ bool compiled_forward(compiled *c, double start);
 /* The gradients start as `start`. If `only` is not negative, no other is passed. With `in_place`, gradient 0
  * is passed as cotangent 0 too. */
 bool compiled_backward(compiled *c, double start, int only, bool in_place);
-/* Moves each float that the forward left for the backward by `ulps`, up or down as the seed says. */
-void compiled_jitter_outputs(compiled *c, uint64_t seed, double ulps);
+/* Moves each float that the forward left for the backward by `ulps`, up or down as the seed says. `truths`
+ * has each output that is a variable; an element's error counts as an ulp where it is larger. */
+void compiled_jitter_outputs(compiled *c, uint64_t seed, double ulps, point truths);
 /* Records an offence, and returns false. */
 bool compiled_accuse(compiled *c, reason offence);
 

@@ -9,7 +9,6 @@
 #include "support/mix.h"
 
 #include <math.h>
-#include <string.h>
 
 /* Its own values are the references; the bounds of those, and of the outputs; and what coverage and power
  * watch. */
@@ -20,8 +19,8 @@ typedef struct {
   int branch_watches;
   confirmer confirmer;
   bounded *allowed; /* by claim */
-  double *usual; /* by claim, and then by output: the largest entry at the first point, for cotangents of size
-                    1 */
+  /* By claim, and then by output: the largest entry at the first point, for cotangents of size 1. */
+  double *usual;
   double cotangent_size;
   bool has_begun;
 } kernel_judge;
@@ -95,9 +94,10 @@ static const ruling *rule_on_outputs(kernel_judge *j, point at, GError **error) 
 }
 
 /* The backward, on what the forward might as well have left for it. */
-static bool run_jittered(caller *k, int sample, double ulps, const yield *into) {
+static bool run_jittered(const judge *j, int sample, double ulps, const yield *into) {
+  caller *k = j->kernel;
   if (!compiled_forward(k->c, NAN)) return false;
-  compiled_jitter_outputs(k->c, mix((uint64_t)sample, 0), ulps);
+  compiled_jitter_outputs(k->c, mix((uint64_t)sample, 0), ulps, j->outputs);
   return caller_call_backward(k, into);
 }
 
@@ -130,7 +130,8 @@ static void allow_for_saved(kernel_judge *j) {
     j->allowed[i].spread = arena_array(memory, double, claim_size(p, i) + 1);
   bool helps = true;
   for (int sample = 0; sample < MOST_SAVED_SAMPLES && helps; sample++) {
-    if (!run_jittered(k, sample, SAVED_ULPS, &one_side) || !run_jittered(k, sample, -SAVED_ULPS, &k->again))
+    if (!run_jittered(&j->base, sample, SAVED_ULPS, &one_side) ||
+        !run_jittered(&j->base, sample, -SAVED_ULPS, &k->again))
       return;
     helps = false;
     for (int i = 0; i < p->claim_count; i++) {

@@ -28,13 +28,15 @@ static const branch *find_saturated(const evidence *e, bool *hidden) {
 
 static void report_ops(const evidence *e, const bool *hidden) {
   case_result *result = e->result;
+  /* A narrow kernel is checked less closely than a graph, and its report says how closely. */
+  double checked = e->p->compiled ? 2 * SEEN_SHARE : CHECKED;
   g_autoptr(GHashTable) listed = g_hash_table_new(nullptr, nullptr);
   result->unchecked = arena_array(result->memory, int, e->p->known);
   for (value v = 1; v < e->p->known; v++) {
     double shown = power_of(e->seen.power, v);
     int line = node_at(e->p->g, v)->from.line;
-    if (shown <= CHECKED) result->checked_to = fmax(result->checked_to, shown);
-    if (shown > CHECKED && (shown != POWER_CANCELS || hidden[v]) &&
+    if (shown <= checked) result->checked_to = fmax(result->checked_to, shown);
+    if (shown > checked && (shown != POWER_CANCELS || hidden[v]) &&
         g_hash_table_add(listed, GINT_TO_POINTER(line)))
       result->unchecked[result->unchecked_count++] = line;
   }

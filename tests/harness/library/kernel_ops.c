@@ -135,6 +135,13 @@ static float score(const kernel_call *c, int64_t r, int64_t j) {
   return product / sqrtf((float)m);
 }
 
+/* Matrix units take their factors in the tensors' type. */
+static float factor(const kernel_call *c, float x) {
+  return c->k->in_lanes && c->k->type != VJPCHECK_F32
+             ? (float)dtype_round(c->k->type == VJPCHECK_F16 ? F16 : BF16, x)
+             : x;
+}
+
 /* A running maximum, by tiles. */
 static void attention(const kernel_call *c) {
   int64_t m = c->k->m, tile = c->k->in_lanes ? 4 : 16;
@@ -150,7 +157,7 @@ static void attention(const kernel_call *c) {
       for (int64_t j = 0; j < count; j++) {
         float p = expf(scores[j] - top);
         sum += p;
-        for (int64_t d = 0; d < m; d++) y[d] += p * c->x[2][(first + j) * m + d];
+        for (int64_t d = 0; d < m; d++) y[d] += factor(c, p) * c->x[2][(first + j) * m + d];
       }
     }
     for (int64_t d = 0; d < m; d++) y[d] /= sum;
@@ -166,11 +173,11 @@ static void attention_backward(const kernel_call *c) {
     for (int64_t j = 0; j < MIN(r + 1, n); j++) {
       float p = expf(score(c, r, j) - c->y[1][r]);
       SUM(float dp, m, dy[i] * c->x[2][j * m + i]);
-      float ds = p * (dp - term(c, along)) / sqrtf(divisor(c, m));
+      float ds = factor(c, p * (dp - term(c, along))) / sqrtf(divisor(c, m));
       for (int64_t d = 0; d < m; d++) {
         c->dx[0][r * m + d] += ds * c->x[1][j * m + d];
         c->dx[1][j * m + d] += ds * c->x[0][r * m + d];
-        c->dx[2][j * m + d] += p * dy[d];
+        c->dx[2][j * m + d] += factor(c, p) * dy[d];
       }
     }
   }

@@ -35,7 +35,8 @@ typedef struct {
   kernel_op op;
   int type;
   int64_t rows, n, m;
-  bool in_lanes; /* sums run backwards in eight lanes, rather than in order; and attention has other tiles */
+  bool in_lanes; /* sums run backwards in eight lanes, rather than in order; attention has other tiles, and
+                    rounds its weights */
   kernel_fault fault;
   int flags;
 
