@@ -92,7 +92,7 @@ def accuracy(s: Setup) -> Iterator[tuple[str, bool]]:
 
 
 def optimizers(s: Setup) -> Iterator[tuple[str, bool]]:
-    """Under each optimizer of optax, a right step passes. None may fail, and a planted fault must be named."""
+    """Under each optimizer of optax a right step passes. None may fail, and a planted fault is named."""
     import optimizer_steps
 
     folder = Path(os.environ.get("OPTIMIZERS", s.scratch / "optimizers"))
@@ -238,7 +238,10 @@ SUITES: dict[str, tuple[Callable[[Setup], Iterator[tuple[str, bool]]], float]] =
         bridges,
         labels,
         power,
-        steps, accuracy, optimizers, edges,
+        steps,
+        accuracy,
+        optimizers,
+        edges,
         programs,
         emitted,
         located,

@@ -126,7 +126,7 @@ static uint16_t to_half(double rounded) {
 }
 
 #define EACH(statement)                                                                                      \
-  for (int64_t k = 0; k < count; k++) statement;                                                             \
+  for (int64_t k = 0; k < count; k++) (statement);                                                           \
   break
 
 void buffer_decode(const buffer *b, const void *data, cell *to, int64_t count) {

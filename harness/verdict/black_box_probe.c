@@ -153,7 +153,7 @@ measurement probe_kernel(black_box *b, const probe *p) {
   }
   length = sqrt(length);
   terms = sqrt(terms);
-  /* A tail excuses as much as a larger gradient would. An ordinary point that needs that confirms nothing. */
+  /* A tail excuses as much as a larger gradient would. At an ordinary point, that only stays a failure. */
   double excused = fmax(terms, TAIL_SHARE * s->usual * length);
   if (b->is_special) terms = excused;
   double epsilon = dtype_epsilon(b->differenced->grain), share = black_box_allowance(b);
@@ -162,7 +162,7 @@ measurement probe_kernel(black_box *b, const probe *p) {
                   &w,
                   epsilon,
                   .quantum = 2 * epsilon * b->weight,
-                  .allowance = share * excused + s->noise * length,
+                  .allowance = share * terms + s->noise * length,
                   .resolution = enough * (terms > 0 ? terms : length)};
   estimate e = {SLOPE_UNRESOLVED, NAN, 0};
   if (isfinite(slope) && length > 0 && p->is_glance) {
@@ -170,7 +170,8 @@ measurement probe_kernel(black_box *b, const probe *p) {
   } else if (isfinite(slope) && length > 0) {
     e = blackbox_confirm(&box, &s->window);
     bool is_only_a_lead = b->is_special && count > 1 && !p->ties;
-    if (e.verdict == SLOPE_REFUTED && !is_only_a_lead && is_excused(&w, &box, &e, length))
+    if (e.verdict == SLOPE_REFUTED && !is_only_a_lead &&
+        (fabs(e.value) < 2 * share * excused || is_excused(&w, &box, &e, length)))
       e.verdict = SLOPE_UNRESOLVED;
     /* Where the whole gradient is zero but for rounding, it is judged beside the cotangents, of order one. */
     bool is_zero = s->largest <= fmax(s->noise, sqrt(dtype_epsilon(working_type(b->p->compiled->grain))));

@@ -41,17 +41,21 @@ bool judge_move_to(judge *j, point at, GError **error) {
                          error);
 }
 
+const ruling *judge_offence(judge *j, const compiled *c) {
+  if (!c->offence) return nullptr;
+  return judge_rule(j, c->offence->kind == REASON_RANDOM ? POINT_RANDOM : POINT_BROKEN, *c->offence);
+}
+
 const ruling *judge_call(judge *j, point at) {
   const compiled *c = j->p->compiled;
   caller_run(j->kernel, at);
-  if (c->offence)
-    return judge_rule(j, c->offence->kind == REASON_RANDOM ? POINT_RANDOM : POINT_BROKEN, *c->offence);
+  if (judge_offence(j, c)) return &j->ruling;
   return c->refusal ? judge_rule(j, POINT_OUTSIDE, (reason){REASON_REFUSED, .numbers = {c->refusal}})
                     : nullptr;
 }
 
 const ruling *judge_wrong_output(judge *j, const buffer *y, const mismatch *m) {
-  if (!caller_repeats(j->kernel, REPEATS)) return judge_rule(j, POINT_RANDOM, *j->p->compiled->offence);
+  if (!caller_repeats(j->kernel, REPEATS)) return judge_offence(j, j->p->compiled);
   return judge_rule(j, POINT_BROKEN,
                     (reason){REASON_WRONG_OUTPUT,
                              y->name,

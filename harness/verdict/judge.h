@@ -113,6 +113,8 @@ double special_precision(const problem *p);
 bool judge_move_with_claims(judge *j, point at, GError **error);
 /* Calls its kernel at the point. Returns a ruling if the kernel refuses that, or breaks a promise. */
 const ruling *judge_call(judge *j, point at);
+/* A ruling, if the kernel or its twin has done something wrong. */
+const ruling *judge_offence(judge *j, const compiled *c);
 const ruling *judge_wrong_output(judge *j, const buffer *y, const mismatch *m);
 judge *kernel_judge_new(const problem *p, const role *roles, scope seen);
 /* Whether a value inside the forward may be rounded to a narrow type, and so cross a threshold. */

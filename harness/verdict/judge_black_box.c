@@ -217,10 +217,9 @@ static const ruling *rule_by_differences(judge *base, const visit *v, GError **e
   j->visits += stands && !j->box.is_special;
   if (stands && judge_rule_by_claims(base)->outcome == POINT_DIFFERS && !c->offence) {
     compiled_load(base->kernel->c, v->at);
-    if (!caller_repeats(base->kernel, REPEATS)) return judge_rule(base, POINT_RANDOM, *c->offence);
+    caller_repeats(base->kernel, REPEATS);
   }
-  const reason *offence = c->offence ? c->offence : j->box.differenced->offence;
-  if (offence) return judge_rule(base, POINT_BROKEN, *offence);
+  if (judge_offence(base, c) || judge_offence(base, j->box.differenced)) return &base->ruling;
   return stands ? &base->ruling : judge_rule(base, POINT_OUTSIDE, (reason){REASON_FORWARD_NOT_FINITE});
 }
 

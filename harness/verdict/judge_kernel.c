@@ -175,8 +175,7 @@ static const ruling *look_for_doubt(kernel_judge *j, const visit *v, bool differ
   for (int i = 0; differs && i < p->claim_count; i++)
     if (!isfinite(j->base.ruling.comparisons[i].worst.emitted) && is_huge(j, v->at))
       return judge_rule(&j->base, POINT_UNUSABLE, (reason){REASON_ARITHMETIC_OVERFLOWS});
-  if (differs && !caller_repeats(j->base.kernel, REPEATS))
-    return judge_rule(&j->base, POINT_RANDOM, *p->compiled->offence);
+  if (differs && !caller_repeats(j->base.kernel, REPEATS)) return judge_offence(&j->base, p->compiled);
   if (!differs && j->has_begun) return nullptr;
   confirmer_move_to(&j->confirmer, v->at, v->seed);
   slope_verdict answer =
@@ -225,8 +224,7 @@ static const ruling *rule_within_bounds(judge *base, const visit *v, GError **er
     j->cotangent_size = fmax(j->cotangent_size, cells_typical_size(base->outputs[p->outputs.n + i],
                                                                    count_of(p->g, p->outputs.at[i])));
   bool differs = compare_gradients(j);
-  if (p->compiled->offence) return judge_rule(base, POINT_BROKEN, *p->compiled->offence);
-  if (look_for_doubt(j, v, differs)) return &base->ruling;
+  if (judge_offence(base, p->compiled) || look_for_doubt(j, v, differs)) return &base->ruling;
   j->has_begun = true;
   rule_on_claims(j);
   if (j->seen.power)

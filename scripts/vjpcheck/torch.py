@@ -84,7 +84,7 @@ class _Calls:
         _store(gradients, claimed, self.inputs)
 
     def guarded(self, call: Callable[..., None], may_refuse: bool) -> Callable[..., int]:
-        """An exception cannot cross C, so it is kept. One in the forward only puts a point outside its domain."""
+        """An exception cannot cross C, so it is kept. One in the forward marks a point as outside."""
 
         def callback(_context: Any, *buffers: Any) -> int:
             try:

@@ -29,9 +29,11 @@ static float total(const kernel_call *c, int64_t n) {
 }
 
 /* Sets `to` to the sum of `each` for i from 0 up to `n`. */
+// NOLINTBEGIN(bugprone-macro-parentheses): `to` may be a declaration
 #define SUM(to, n, each)                                                                                     \
   for (int64_t i = 0; i < (n); i++) c->terms[i] = (each);                                                    \
   to = total(c, n)
+// NOLINTEND(bugprone-macro-parentheses)
 #define ROWS for (int64_t r = 0, n = c->k->n; r < c->k->rows; r++)
 #define COLUMNS for (int64_t j = 0, n = c->k->n; j < n; j++)
 
