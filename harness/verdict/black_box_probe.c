@@ -128,6 +128,13 @@ static void choose_direction(const path *w, const gradient_scale *s) {
   }
 }
 
+/* A gradient far smaller than the others is lost in the forward's noise. */
+static double least_size(const black_box *b) {
+  double largest = 0;
+  for (int i = 0; i < b->differenced->inputs.n; i++) largest = fmax(largest, b->scales[i].typical);
+  return LEAST_SHARE * largest;
+}
+
 measurement probe_kernel(black_box *b, const probe *p) {
   const vjpcheck_tensor *declared = b->differenced->inputs.at[p->input].declared;
   gradient_scale *s = &b->scales[p->input];
@@ -163,7 +170,7 @@ measurement probe_kernel(black_box *b, const probe *p) {
                   epsilon,
                   .quantum = 2 * epsilon * b->weight,
                   .allowance = share * terms + s->noise * length,
-                  .resolution = enough * (terms > 0 ? terms : length)};
+                  .resolution = enough * (terms > 0 ? fmax(terms, least_size(b) * length) : length)};
   estimate e = {SLOPE_UNRESOLVED, NAN, 0};
   if (isfinite(slope) && length > 0 && p->is_glance) {
     e = blackbox_glance(&box, &s->window);
