@@ -78,7 +78,8 @@ static void fail_gradient(evidence *e, const claim *c, const claim_ruling *found
 void evidence_add_failure(evidence *e, point_kind kind, const visit *v, const ruling *r) {
   if (r->outcome != POINT_BROKEN && r->outcome != POINT_DIFFERS) return;
   case_conclude(e->result, VERDICT_FAIL, r->outcome == POINT_BROKEN ? &r->why : nullptr);
-  failure f = {*v, kind};
+  /* The plain point does not outlive its visit. */
+  failure f = {{v->at, v->seed, v->thorough}, kind};
   bool is_news = r->outcome == POINT_BROKEN;
   for (int i = 0; i < r->p->claim_count; i++) {
     if (r->claims[i].shows != SHOWS_WRONG) continue;
