@@ -53,8 +53,10 @@ static buffer buffer_new(arena *memory, const vjpcheck_tensor *t, dtype element,
   return b;
 }
 
+/* A callback that serves several ops may read an entry that its op lacks, and finds null. */
 static buffer_list buffers_new(arena *memory, int n) {
-  buffer_list list = {n, arena_array(memory, buffer, n), arena_array(memory, void *, n + 1) + 1};
+  buffer_list list = {n, arena_array(memory, buffer, n),
+                      arena_array(memory, void *, MAX(n, VJPCHECK_MAX_TENSORS) + 1) + 1};
   list.addresses[-1] = list.at;
   return list;
 }
